@@ -1,0 +1,1 @@
+"""Plain types. Imports nothing of Rota but its errors."""

@@ -1,0 +1,1 @@
+"""Every write that a client can make, one module a noun."""

@@ -1,0 +1,1 @@
+"""What clients show, derived from the store."""
