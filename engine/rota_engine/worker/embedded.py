@@ -16,7 +16,7 @@ from rota_engine.model.errors import RotaError
 from rota_engine.model.job import Model
 
 CONTEXT_TOKENS = 16_384
-# With the full context the process takes 3.3 GB, of which the context is 1.2 GB.
+# With the full context the process allocates 3 GB, of which the context is 1.2 GB.
 _MEMORY_FOR_FULL_CONTEXT = 4_000_000_000
 _LOG_ERRORS_ONLY = 1
 _DOWNLOAD = "`rota model add local`"
@@ -29,8 +29,8 @@ def serve(model: Model) -> Iterator[Model]:
     Blocks while another run is using the same file.
     """
     llama = _llama()
-    if model.path is None or not os.path.isfile(model.path):  # noqa: PTH113
-        where = f" (there is no {model.path})" if model.path else ""
+    if model.path is None or not os.access(model.path, os.R_OK):
+        where = f" (cannot read {model.path})" if model.path else ""
         raise RotaError(f"The embedded model is not on this computer{where}. Run {_DOWNLOAD}.")
     path, key = Path(model.path), secrets.token_urlsafe(32)
     with _turn(path):
