@@ -119,11 +119,14 @@ def read_time(reader: Reader, lead: str = "", *, bare: bool = True) -> Time | No
 
 def read_times(reader: Reader) -> list[Time]:
     times: list[Time] = []
-    # A leading number is more likely a count ("2 mondays"), and "9 15" is not two times.
+    # A leading number is more likely a count: "2 mondays".
     time = read_time(reader, bare=reader.position > 0)
     while time:
         times.append(time)
-        time = read_time(reader, AND) or read_time(reader, bare=reader.after_comma)
+        time = read_time(reader, AND)
+        # After an hour alone and a space, a number may be its minutes: "8 10am".
+        if time is None and not re.search(r"(?<![:.h\d])\d+ $", reader.text[: reader.position]):
+            time = read_time(reader, bare=reader.after_comma)
     if len(times) > _MOST_TIMES:
         raise refusal(f'List at most {_MOST_TIMES} times, or try "every 15 minutes".')
     return times

@@ -217,7 +217,12 @@ def _read_calendar(reader: Reader) -> Weekly | Monthly | None:
             return None
     if (weekdays and period == "month") or (days and period in ("day", "week")):
         return None
-    if not (period or weekdays or days):
+    if days and not period:
+        raise refusal(
+            f'{_quoted(reader.text)} does not say which month. Try "monthly on the 15th" or '
+            '"on March 15", or for every second day, "every 48 hours".'
+        )
+    if not (period or weekdays):
         if not typed:
             return None
         time = clock_time(settle(typed[0], part) % DAY)
@@ -226,7 +231,7 @@ def _read_calendar(reader: Reader) -> Weekly | Monthly | None:
             f'"once at {time}".'
         )
     times = _times_of_day(typed, part, every_day=period == "day" and not weekdays)
-    if days or period == "month":
+    if period == "month":
         return Monthly(tuple(sorted(days or {1})), times)
     return Weekly(tuple(sorted(weekdays or (EVERY_DAY if period == "day" else {1}))), times)
 
