@@ -1,0 +1,127 @@
+"""The relay as a web server."""
+
+import asyncio
+import hmac
+import os
+import signal
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route, WebSocketRoute
+from starlette.websockets import WebSocket
+
+from rota_relay import admission
+from rota_relay.hub import Hub
+from rota_relay.limits import Limits
+from rota_relay.sockets import Carrier
+from rota_relay.store import GroupCommit, open_database
+from rota_sync import wire
+from rota_sync.errors import RotaError, StoreError
+from rota_sync.native import crypto
+
+_KEEPALIVE = 60
+_JOIN = "This is an invitation to Rota. On the new computer, run:\n\nrota join 'THE WHOLE LINK'\n"
+
+
+def build(hub: Hub, database: GroupCommit, token: str) -> Starlette:
+    async def connect(websocket: WebSocket) -> None:
+        await websocket.accept()
+        await Carrier(hub, websocket).run()
+
+    async def health(_: Request) -> Response:
+        try:
+            if database.failing:
+                await database.write([("REPLACE INTO seen VALUES ('', '', ?)", (hub.now(),))])
+            await database.read("SELECT 1 FROM spaces LIMIT 1")
+        except StoreError as error:
+            return PlainTextResponse(f"{error}\n", 503)
+        return PlainTextResponse("ok\n")
+
+    async def metrics(request: Request) -> Response:
+        from rota_relay.metrics import render
+
+        given = request.headers.get("authorization", "").encode()
+        if not hmac.compare_digest(given, f"Bearer {token}".encode()):
+            hint = "Send the relay's token as `Authorization: Bearer TOKEN`.\n"
+            return PlainTextResponse(hint, 401, {"WWW-Authenticate": "Bearer"})
+        return PlainTextResponse(render(hub), media_type="text/plain; version=0.0.4")
+
+    return Starlette(
+        routes=[
+            WebSocketRoute("/spaces/{space}", connect),
+            Route("/health", health),
+            Route("/metrics", metrics),
+            Route("/join", PlainTextResponse(_JOIN)),
+        ]
+    )
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn's own raises the signal again at the end, before the database is closed."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self.handle_exit)
+        yield
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        raise RotaError(
+            f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port."
+        ) from error
+    # asyncio sets this only on sockets that it made itself. Accepted sockets inherit it.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def _serve(
+    folder: Path, token: str, listener: socket.socket, limits: Limits, announce: Callable[[], None]
+) -> None:
+    async with open_database(folder / "relay.db") as database:
+        hub = Hub(database, crypto, token, limits, time.time, os.urandom)
+        config = uvicorn.Config(
+            build(hub, database, token),
+            ws="websockets-sansio",
+            ws_max_size=wire.MAX_FRAME,
+            ws_per_message_deflate=False,  # Frames are ciphertext.
+            ws_ping_interval=_KEEPALIVE,
+            ws_ping_timeout=_KEEPALIVE,
+            lifespan="off",
+            log_level="error",
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=3,
+            backlog=2048,
+        )
+        server = _Server(config)
+        with server.capture_signals():
+            announce()
+            await server.serve([listener])
+
+
+def serve(
+    folder: Path, host: str, port: int, limits: Limits, announce: Callable[[int], None]
+) -> None:
+    """Serve until SIGINT or SIGTERM. `announce` gets the port, once connections are accepted."""
+    token = admission.token(folder)
+    try:
+        with filelock.FileLock(folder / "relay.lock", timeout=2), _listen(host, port) as listener:
+            bound = listener.getsockname()[1]
+            asyncio.run(_serve(folder, token, listener, limits, lambda: announce(bound)))
+    except filelock.Timeout:
+        raise RotaError(
+            f"Another relay is using {folder}. Stop it, or give another --data."
+        ) from None

@@ -1,0 +1,32 @@
+"""What keeps one client from using up the relay."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    quota: int = 1024 * 2**20  # Bytes of log, checkpoint and blobs, for each space.
+    frames_a_second: float = 1000  # For each device, after the burst.
+    burst: int = 5000
+    connections_a_device: int = 16
+    strangers: int = 128  # Connections that have not proved a key yet.
+    strangers_an_address: int = 32
+    seconds_to_greet: float = 10
+    seconds_to_be_let_in: float = 60  # For a newcomer whose inviter has not answered yet.
+    smallest_checkpointed_tail: int = 256 * 1024
+
+
+@dataclass
+class Bucket:
+    """A token bucket."""
+
+    tokens: float
+    filled_at: float
+
+    def take(self, now: float, limits: Limits) -> bool:
+        earned = max(0.0, now - self.filled_at) * limits.frames_a_second
+        self.tokens, self.filled_at = min(limits.burst, self.tokens + earned), now
+        if self.tokens < 1:
+            return False
+        self.tokens -= 1
+        return True

@@ -1,0 +1,160 @@
+"""Invitations and the recovery key: the two secrets that let a new device into a space."""
+
+import base64
+import re
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from rota_sync import keys, membership, wire
+from rota_sync.encoding import decode, pack
+from rota_sync.errors import BadInput, Malformed
+from rota_sync.membership import Newcomer
+from rota_sync.ports import Crypto, Platform
+from rota_sync.roster import Roster
+from rota_sync.space import Space
+
+INVITATION_LIFETIME = 10 * 60
+MAX_NAME = 60
+SECRET_SIZE = 16
+
+_LINK = re.compile(r"(https?://[^\s#<>\"']+)/join/?#([0-9a-f]{32})\.([0-9a-f]{32})\.(\d{1,11})\b")
+_SCHEMES = {"ws": "http", "wss": "https", "http": "http", "https": "https"}
+_LOOKALIKES = str.maketrans("018", "OIB")
+
+
+def relay_address(typed: str) -> str:
+    """A relay's address in the one form that is stored: http(s), no trailing slash."""
+    example = "Give it like https://relay.example.org or http://192.168.1.5:8765."
+    try:
+        parts = urlsplit(typed.strip())
+        usable = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+        (parts.hostname or "").encode("idna")
+    except ValueError:
+        usable = False
+    if not usable or parts.query or parts.fragment or parts.username or " " in typed.strip():
+        raise BadInput(f"{typed!r} is not a relay's address. {example}", "relay")
+    return f"{_SCHEMES[parts.scheme]}://{parts.netloc}{parts.path.rstrip('/')}"
+
+
+def socket_address(relay: str, space: str) -> str:
+    return f"ws{relay.removeprefix('http')}/spaces/{space}"
+
+
+class Invitation(NamedTuple):
+    relay: str
+    space: str
+    secret: bytes
+    expires: int  # By the relay's clock, which both sides can see.
+
+    @property
+    def id(self) -> bytes:
+        return keys.derive(self.secret, "invitation id")[:16]
+
+    @property
+    def key(self) -> bytes:
+        return keys.derive(self.secret, "invitation key")
+
+    @property
+    def link(self) -> str:
+        # A browser never sends the fragment to the server.
+        return f"{self.relay}/join#{self.space}.{self.secret.hex()}.{self.expires}"
+
+    @classmethod
+    def parse(cls, typed: str) -> "Invitation":
+        # Terminals and mail wrap long lines, and shells escape what is pasted.
+        found = _LINK.search(re.sub(r"[\s\\]+", "", typed[:2000]))
+        if not found:
+            raise BadInput(
+                "That is not a whole invitation link. "
+                "Copy all that `rota invite` printed, and put it in quotes.",
+                "link",
+            )
+        relay, space, secret, expires = found.groups()
+        return cls(relay_address(relay), space, bytes.fromhex(secret), int(expires))
+
+    def knock(self, platform: Platform, newcomer: Newcomer) -> wire.Knock:
+        sealed = keys.encrypt(platform, self.key, pack(newcomer), self.space.encode())
+        return wire.Knock(self.id, sealed)
+
+
+def invite(space: Space, relay: str, role: str, relay_time: float) -> Invitation:
+    secret = space.store.platform.random(SECRET_SIZE)
+    invitation = Invitation(relay, space.id, secret, int(relay_time + INVITATION_LIFETIME))
+    now = space.now()
+    with space.store.transaction():
+        space.store.rows("DELETE FROM invitations WHERE expires < ?", now - 24 * 3600)
+        space.store.rows(
+            "INSERT INTO invitations VALUES (?, ?, ?, ?, ?)",
+            *(invitation.id, space.id, invitation.key, role, now + INVITATION_LIFETIME),
+        )
+    return invitation
+
+
+def answer(space: Space, knock: wire.Knock) -> wire.Amend | wire.Decline | None:
+    """What this device says to a knock; nothing if it did not make the invitation."""
+    query = "SELECT key, role, expires FROM invitations WHERE space = ? AND id = ?"
+    row = space.store.row(query, space.id, knock.invitation)
+    if row is None or knock.invitation in space.roster.invitations:
+        return None
+    key, role, expires = row
+    if space.now() > expires:
+        return wire.Decline(knock.invitation)
+    platform = space.store.platform
+    try:
+        plain = keys.decrypt(platform.crypto, key, knock.sealed, space.id.encode())
+        newcomer = decode(Newcomer, plain)
+    except Malformed:
+        return None
+    newcomer = newcomer._replace(
+        name=free_name(platform.crypto, space.roster, space.identity, newcomer.name)
+    )
+    try:
+        roster = membership.amend(
+            platform,
+            space.roster,
+            space.identity,
+            add=newcomer,
+            role=role,
+            invitation=knock.invitation,
+        )
+    except Malformed:
+        return wire.Decline(knock.invitation)
+    return wire.Amend(roster.raw[-1])
+
+
+def free_name(crypto: Crypto, roster: Roster, reader: keys.Identity, wish: str) -> str:
+    """The name a newcomer asked for, numbered if a device has it already."""
+    names = membership.names(crypto, roster, membership.keyring(crypto, roster, reader))
+    taken = {names[id].casefold() for id in roster.active}
+    wish = "".join(filter(str.isprintable, wish))[:MAX_NAME].strip() or "device"
+    name, number = wish, 1
+    while name.casefold() in taken:
+        number += 1
+        name = f"{wish}-{number}"
+    return name
+
+
+class RecoveryKey(NamedTuple):
+    space: str
+    secret: bytes
+
+    def identity(self, crypto: Crypto) -> keys.Identity:
+        return keys.Identity(crypto, keys.derive(self.secret, "recovery"))
+
+    @property
+    def text(self) -> str:
+        body = bytes.fromhex(self.space) + self.secret
+        letters = base64.b32encode(body + keys.digest(body)[:3]).decode()
+        return "-".join(letters[start : start + 7] for start in range(0, len(letters), 7))
+
+    @classmethod
+    def parse(cls, typed: str) -> "RecoveryKey":
+        letters = re.sub(r"[^A-Z0-9]", "", typed[:500].upper()).translate(_LOOKALIKES)
+        data = base64.b32decode(letters) if re.fullmatch("[A-Z2-7]{56}", letters) else b""
+        if not data or keys.digest(data[:32])[:3] != data[32:]:
+            raise BadInput(
+                "That recovery key has a typing mistake. "
+                "It has 8 groups of 7 letters and digits; check each of them.",
+                "key",
+            )
+        return cls(data[:16].hex(), data[16:32])

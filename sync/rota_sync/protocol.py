@@ -1,0 +1,251 @@
+"""A member's conversation with the relay, as a state machine without I/O.
+
+It goes from greeting, through catching up (or healing), to `ready`. Several sessions may share a
+store, in one process or many: merging is idempotent and the stored cursor only moves forward.
+"""
+
+from typing import NamedTuple
+
+from rota_sync import intake, pairing, snapshot, wire
+from rota_sync.checkpoint import Checkpointer
+from rota_sync.errors import Forked, Malformed, Refused, Removed, Unreachable
+from rota_sync.exchange import Exchange, Pending
+from rota_sync.facts import Fact
+from rota_sync.records import Batch
+from rota_sync.roster import RUNNER
+from rota_sync.space import Space, State
+
+_PATIENCE_CATCHING_UP = 90.0
+
+REMOVED = (
+    "This device was removed from its space, so it no longer syncs or runs routines. "
+    "To bring it back, run `rota invite` on another device and `rota join` here."
+)
+FORKED = (
+    "Sync has stopped: this device and the relay disagree on which devices are in the space. "
+    "Run `rota recover` with the recovery key to choose."
+)
+FULL = (
+    "The relay's quota for this space is full, so edits stay on this device. "
+    "Delete routines for good with `rota rm --purge`, or raise the relay's --quota."
+)
+
+
+class _Flight(NamedTuple):
+    """A record that was sent. Reading it back needs no decrypting: its content is known."""
+
+    through: int  # Its last item's place in the outbox, or 0.
+    facts: tuple[Fact, ...]  # Facts that are stored only once they are in the log.
+
+
+class Session(Exchange):
+    """`resident` is for the one session that stays open; it records who is online.
+
+    `checkpoints` lets a runner's session upload them. `ticket` replaces the stored one.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        *,
+        resident: bool = False,
+        checkpoints: bool = False,
+        ticket: bytes | None = None,
+    ) -> None:
+        super().__init__()
+        self.space = space
+        self.ready = False
+        self.full = False
+        self.welcomed = False
+        state = space.state
+        self.cursor = _stored_cursor(state)
+        self._healings = state.healings
+        self._ticket = state.ticket if ticket is None else ticket
+        self._resident = resident
+        self._runner = space.roster.role(state.device) == RUNNER
+        self._checkpointer = Checkpointer(space, self) if checkpoints and self._runner else None
+        self._checkpoint_due = False
+        self._relays_roster = space.roster
+        self._flights: dict[bytes, _Flight] = {}
+        self._sending = False
+        self._seen: set[bytes] | None = None  # While healing: every item in the relay's log.
+        self._wanted: list[bytes] = []
+
+    @property
+    def idle(self) -> bool:
+        """At the log's head with nothing under way. Call `outgoing` first."""
+        return self.ready and not self._asked
+
+    @property
+    def sending(self) -> bool:
+        """A record from the outbox is on its way, and will move the log's head."""
+        return self._sending
+
+    @property
+    def patience(self) -> float | None:
+        if self.welcomed and not self.ready:
+            return _PATIENCE_CATCHING_UP + (super().patience or 0)
+        return super().patience or (None if self.welcomed else 10.0)
+
+    def outgoing(self) -> list[bytes]:
+        """The frames to send now. Call it after every write to the store too."""
+        if self.ready and not self._sending:
+            self._check_current(self.space.state)
+            batch = None if self.full else self.space.outbox.next_batch()
+            if batch:
+                through, content, blobs = batch
+                self._sending = True
+                self._append(content, blobs, None, _Flight(through, ()))
+            elif self._checkpointer and self.cursor and not self._asked:
+                self._checkpointer.consider(self.cursor, due=self._checkpoint_due, full=self.full)
+        return super().outgoing()
+
+    def propose(self, *facts: Fact) -> Pending:
+        """Append facts only if the log has nothing that this device has not read.
+
+        They bypass the outbox, and reach the store when they are read back, by any session.
+        """
+        assert self.ready and self.cursor
+        batch = Batch([], [fact.raw for fact in facts], [])
+        return self._append(batch, [], self.cursor.position, _Flight(0, facts))
+
+    def close(self) -> None:
+        if self._resident and self.welcomed and self.space.store.has_space(self.space.id):
+            with self.space.store.transaction():
+                query = "UPDATE devices SET online = 0, seen = ? WHERE space = ? AND online"
+                self.space.store.rows(query, self.space.now(), self.space.id)
+                self.space.update(connected=False)
+                self.space.touch()
+        self.ready = False
+
+    def _append(
+        self, batch: Batch, blobs: list[bytes], head: int | None, flight: _Flight
+    ) -> Pending:
+        record = self.space.seal(batch)
+        self._flights[record] = flight
+
+        def landed(reply: wire.Reply) -> None:
+            self._flights.pop(record, None)
+            self._sending &= not flight.through
+            if reply.code == wire.Code.FULL:
+                self.full = True
+            elif reply.code not in (wire.Code.OK, wire.Code.CONFLICT, wire.Code.STALE_ROSTER):
+                raise Refused(reply.code, reply.message)
+            elif reply.code == wire.Code.STALE_ROSTER and not self._relay_knows_roster():
+                raise Unreachable("The roster changed on this device. Connecting again.")
+
+        return self.ask(wire.Append(record, blobs, head), landed)
+
+    def _relay_knows_roster(self) -> bool:
+        return self._relays_roster.head == self.space.roster.head
+
+    def _check_current(self, state: State) -> None:
+        if state.healings != self._healings:
+            raise Unreachable("Another process has healed this space. Connecting again.")
+
+    def _greet(self, *, show_roster: bool = False) -> None:
+        space = self.space
+        hello = self._hello(space.id, space.identity, self._relays_roster, self.cursor)
+        if show_roster:
+            hello = hello._replace(roster=self._relays_roster.raw, ticket=self._ticket)
+        self._send(hello)
+
+    def _handle(self, frame: wire.Frame) -> None:
+        match frame:
+            case wire.Records() if self.welcomed:
+                self._on_records(frame)
+            case wire.ShowRoster():
+                self._greet(show_roster=True)
+            case wire.Entries():
+                self._on_entries(frame)
+            case wire.Welcome():
+                self.welcomed, self._ticket = True, frame.ticket
+            case wire.Presence():
+                self._on_presence(frame)
+            case wire.Restart():
+                self.ready, self.cursor, self._seen, self._wanted = False, None, set(), []
+            case wire.Wanted():
+                self._wanted += frame.blobs
+            case wire.Knock():
+                self._on_knock(frame)
+            case _:
+                raise Malformed(f"a {type(frame).__name__} frame is out of place")
+
+    def _on_entries(self, frame: wire.Entries) -> None:
+        space = self.space
+        theirs = self._relays_roster.following(space.store.platform.crypto, *frame)
+        with space.store.transaction():
+            ours = space.roster
+            chosen = ours.reconciled(theirs)
+            if chosen is None:
+                space.set_rival(theirs)
+            elif chosen is not ours:
+                space.set_roster(chosen)
+        if chosen is None:
+            raise Forked(FORKED)
+        if not chosen.role(space.device):
+            raise Removed(REMOVED)
+        self._relays_roster = theirs
+        self._check_current(space.state)
+
+    def _on_knock(self, knock: wire.Knock) -> None:
+        def again(reply: wire.Reply) -> None:
+            if reply.code == wire.Code.CONFLICT and self._relay_knows_roster():
+                self._on_knock(knock)
+
+        if answer := pairing.answer(self.space, knock):
+            self.ask(answer, again)
+
+    def _on_presence(self, frame: wire.Presence) -> None:
+        online = set(frame.online)
+        change = "seen = ?, online = ?" if self._resident else "seen = ?, online = online AND ?"
+        with self.space.store.transaction():
+            self.space.store.many(
+                f"UPDATE devices SET {change} WHERE space = ? AND id = ?",
+                [(at, id in online, self.space.id, id) for id, at in frame.seen.items()],
+            )
+            self.space.touch()
+
+    def _on_records(self, frame: wire.Records) -> None:
+        space, healing = self.space, self._seen
+        arrived = not frame.more and not self.ready
+        if (frame.cursor is None and not frame.more) or (self.cursor is None and healing is None):
+            raise Malformed("its log does not follow this device's cursor")
+        own = [] if healing is not None else [r for r in frame.records if r in self._flights]
+        with space.store.transaction():
+            state = space.state
+            self._check_current(state)
+            intake.merge(space, frame.parts, [r for r in frame.records if r not in own], healing)
+            for record in own:
+                space.outbox.remove(self._flights[record].through)
+                space.facts.insert(self._flights[record].facts)
+            update: dict[str, object] = {"relay_time": frame.time}
+            healed = healing is not None and not frame.more
+            if healing is not None and healed:
+                # Settling first keeps facts that the log has made obsolete from being sent back.
+                space.store.settle()
+                snapshot.refill(space, healing, self._wanted)
+                update["healings"] = state.healings + 1
+            ahead = healing is None and frame.cursor and frame.cursor[0] > (state.position or 0)
+            if frame.cursor and (healed or ahead):
+                update["position"], update["mark"] = frame.cursor
+            if not frame.more:
+                update["settled"] = max(state.settled, len(self._relays_roster))
+                update["problem"] = FULL if frame.full else None
+            if arrived:
+                update |= {"ticket": self._ticket, "connected": self._resident or state.connected}
+                space.set_rival(None)
+            space.update(**update)
+            if arrived or own or frame.full != self.full:
+                space.touch()
+        if healed:
+            self._healings, self._seen, self._wanted = state.healings + 1, None, []
+        self.cursor, self.relay_time = frame.cursor, frame.time
+        self.ready = self.ready or arrived
+        self._checkpoint_due, self.full = frame.checkpoint_due, frame.full
+
+
+def _stored_cursor(state: State) -> wire.Cursor | None:
+    if state.position is None or state.mark is None:
+        return None
+    return wire.Cursor(state.position, state.mark)
