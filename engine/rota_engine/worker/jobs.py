@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Final
 from zoneinfo import ZoneInfo
 
-from pydantic_ai import Agent, ModelRequest, ToolDefinition, UsageLimits, models
+from pydantic_ai import Agent, ModelRequest, ToolDefinition, models
 from pydantic_ai.direct import model_request_stream
 
 from rota_engine.model.event import Note, Prompt
@@ -56,25 +56,19 @@ def carry_out(order: Job | Model, send: Send) -> None:
 
 async def _run(job: Job, client: models.Model, send: Send) -> str:
     gate = Gate(tools_for(job), job.powers)
-    narrator = Narrator(send)
+    narrator, retries = Narrator(send), Retries(send)
+    meter = Meter(job.budget, gate.unavailable, send)
     agent = Agent[None, str](
         client,
         deps_type=type(None),
         name="routine",
         instructions=f"{_SYSTEM_PROMPT}\n\n{_circumstances(job, gate.unavailable)}",
         retries=_SLIPS_ALLOWED,
-        # An answer or an error passes these from last to first, so it is counted before all else.
-        capabilities=[
-            narrator,
-            gate,
-            Answers(),
-            Retries(send),
-            Meter(job.budget, gate.unavailable, send),
-        ],
+        # An answer passes these from last to first, so it is counted before it is judged.
+        capabilities=[narrator, gate, Answers(), retries, meter],
     )
     try:
-        no_limits = UsageLimits(request_limit=None)
-        answer = (await agent.run(printable(job.instructions), usage_limits=no_limits)).output
+        answer = await retries.run(agent, printable(job.instructions))
     except Refusal as refusal:
         narrator.refused(refusal)
         raise

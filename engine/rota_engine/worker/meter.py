@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from typing import Final
+from typing import Final, NoReturn
 
 from pydantic_ai import ModelResponse, RunContext
 from pydantic_ai import messages as ai
@@ -25,6 +25,7 @@ class Meter(AbstractCapability[None]):
     unavailable: tuple[str, ...]
     send: Send
     _spent: Usage = field(default_factory=Usage)
+    _asked: int = 0
     _streamed: int = 0
 
     async def before_run(self, ctx: RunContext[None]) -> None:
@@ -36,6 +37,7 @@ class Meter(AbstractCapability[None]):
         if self._spent.requests >= self.budget.requests:
             raise _over(f"{self.budget.requests:,} requests")
         self._check()
+        self._asked = _request_size(request_context)
         return request_context
 
     async def on_event(self, ctx: RunContext[None], *, event: ai.AgentStreamEvent) -> None:
@@ -47,14 +49,13 @@ class Meter(AbstractCapability[None]):
         else:
             return
         if self._tokens() + _estimate(self._streamed) > self.budget.tokens:
-            self._add(RequestUsage(output_tokens=_estimate(self._streamed)), None)
+            self._add(self._estimated(self._streamed), None)
             self._check()
 
-    async def on_model_request_error(
-        self, ctx: RunContext[None], *, request_context: ModelRequestContext, error: Exception
-    ) -> ModelResponse:
+    async def on_run_error(self, ctx: RunContext[None], *, error: BaseException) -> NoReturn:
+        # Half an answer is billed too.
         if self._streamed:
-            self._add(_estimated_usage(request_context, self._streamed), None)
+            self._add(self._estimated(self._streamed), None)
         raise error
 
     async def after_model_request(
@@ -66,10 +67,13 @@ class Meter(AbstractCapability[None]):
     ) -> ModelResponse:
         usage = response.usage
         if not usage.total_tokens:
-            usage = _estimated_usage(request_context, _size(response.parts))
+            usage = self._estimated(_size(response.parts))
         self._add(usage, _price(replace(response, usage=usage)))
         self._check()
         return response
+
+    def _estimated(self, written: int) -> RequestUsage:
+        return RequestUsage(input_tokens=_estimate(self._asked), output_tokens=_estimate(written))
 
     def _add(self, usage: RequestUsage, cost: float | None) -> None:
         self._streamed = 0
@@ -109,13 +113,13 @@ def _price(response: ModelResponse) -> float | None:
     return None
 
 
-def _estimated_usage(request: ModelRequestContext, written: int) -> RequestUsage:
+def _request_size(request: ModelRequestContext) -> int:
     parameters = request.model_request_parameters
     read = sum(_size(message.parts) for message in request.messages)
     read += _size(parameters.instruction_parts or ())
     for tool in parameters.function_tools:
         read += len(f"{tool.name}{tool.description}{tool.parameters_json_schema}")
-    return RequestUsage(input_tokens=_estimate(read), output_tokens=_estimate(written))
+    return read
 
 
 def _size(parts: Iterable[object]) -> int:

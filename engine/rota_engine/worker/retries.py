@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Final
 
-from pydantic_ai import ModelResponse, RunContext
+from pydantic_ai import Agent, ModelMessage, ModelRequest, ModelResponse, RunContext, UsageLimits
 from pydantic_ai import exceptions as ai
 from pydantic_ai.capabilities import TRANSIENT_MODEL_ERRORS, AbstractCapability
 from pydantic_ai.models import ModelRequestContext
@@ -23,14 +23,38 @@ _FIRST_CONTACT_SECONDS: Final = 6.0
 
 @dataclass
 class Retries(AbstractCapability[None]):
+    """Resumes the agent from its latest request.
+
+    pydantic-ai's own retry hook does not see a stream that breaks after its first event.
+    """
+
     send: Send
+    _history: list[ModelMessage] = field(default_factory=list)
+    _failures: int = 0
     _answered: bool = False
     _began: float = field(default_factory=time.monotonic)
 
-    async def on_model_request_error(
-        self, ctx: RunContext[None], *, request_context: ModelRequestContext, error: Exception
-    ) -> ModelResponse:
-        raise await self._after(error, request_context.attempt)
+    async def run(self, agent: Agent[None, str], prompt: str) -> str:
+        """`agent` must have this object among its capabilities."""
+        self._history = [ModelRequest.user_text_prompt(prompt)]
+        # The meter keeps the budget, since it counts across attempts.
+        limits = UsageLimits(request_limit=None)
+        while True:
+            try:
+                return (await agent.run(message_history=self._history, usage_limits=limits)).output
+            except ai.ModelAPIError as error:
+                self._failures += 1
+                if (wait := self._wait(error)) is None:
+                    raise
+                text = f"The model's server failed ({detail(error)}). Trying again in {wait:.1f} s."
+                self.send(Note(kind="note", text=text))
+                await asyncio.sleep(wait)
+
+    async def before_model_request(
+        self, ctx: RunContext[None], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        self._history = list(request_context.messages)
+        return request_context
 
     async def after_model_request(
         self,
@@ -41,28 +65,18 @@ class Retries(AbstractCapability[None]):
     ) -> ModelResponse:
         self._answered = True
         if response.finish_reason in (None, "error"):
-            cut = ai.ModelConnectionError("", "the stream ended before the answer", phase="read")
-            raise await self._after(cut, request_context.attempt)
+            raise ai.ModelConnectionError("", "the stream ended before the answer", phase="read")
+        self._failures = 0
         return response
 
-    async def _after(self, error: Exception, attempt: int) -> Exception:
-        """What to raise: the error itself or, after a wait, the signal to ask again."""
-        wait = self._wait(error, attempt)
-        if wait is None:
-            return error
-        text = f"The request to the model failed ({detail(error)}). Trying again in {wait:.1f} s."
-        self.send(Note(kind="note", text=text))
-        await asyncio.sleep(wait)
-        return ai.RetryModelRequest()
-
-    def _wait(self, error: Exception, attempt: int) -> float | None:
-        if not isinstance(error, TRANSIENT_MODEL_ERRORS) or attempt > len(WAITS):
+    def _wait(self, error: ai.ModelAPIError) -> float | None:
+        if not isinstance(error, TRANSIENT_MODEL_ERRORS) or self._failures > len(WAITS):
             return None
         if is_unreachable(error) and not self._answered:
             spent = time.monotonic() - self._began
-            if attempt >= _FIRST_CONTACT_ATTEMPTS or spent > _FIRST_CONTACT_SECONDS:
+            if self._failures >= _FIRST_CONTACT_ATTEMPTS or spent > _FIRST_CONTACT_SECONDS:
                 return None
-        if isinstance(error, ai.ModelAPIError) and error.retry_after is not None:
+        if error.retry_after is not None:
             return max(0.0, error.retry_after) if error.retry_after <= LONGEST_WAIT else None
         # Routines that share a slot should not all come back at the same instant.
-        return WAITS[attempt - 1] * random.uniform(0.75, 1.0)
+        return WAITS[self._failures - 1] * random.uniform(0.75, 1.0)
