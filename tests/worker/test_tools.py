@@ -75,7 +75,8 @@ def test_binary_huge_and_special_files_neither_hang_nor_flood(tmp_path):
     assert "binary" in use("read_file", path="photo")
     assert use("read_file", path="one-line").endswith("needle …\nend")
     assert use("search_files", pattern="needle") == (
-        "latin:1: needle caf\ufffd\n[Not searched: 2 binary, huge or unreadable files.]"
+        "latin:1: needle caf\ufffd\n[1 matching line in all.]\n"
+        "[Not searched: 2 binary, huge or unreadable files.]"
     )
 
 
@@ -91,9 +92,14 @@ def test_a_listing_leaves_out_ignored_files_unless_asked_for_their_folder(repo):
     assert use("list_files", path="build") == "build/out.txt"
 
 
+def test_names_narrow_a_listing_and_a_search(shop):
+    assert shop("list_files", names="readme*, **/c*.py") == "README.md\nshop/cart.py"
+    assert shop("search_files", pattern="^r", names="*.txt").startswith("requirements.txt:2:")
+
+
 def test_a_search_ignores_case_and_takes_a_broken_pattern_literally(shop):
     assert shop("search_files", pattern="todo|fixme") == (
-        "shop/discount.py:2: # TODO: let codes expire"
+        "shop/discount.py:2: # TODO: let codes expire\n[1 matching line in all.]"
     )
     assert shop("search_files", pattern="to_csv(").startswith("shop/export.py:1: def to_csv(")
 

@@ -1,4 +1,7 @@
-"""Ready-made routines. All are read-only, and worded so that a small model can follow them."""
+"""Ready-made routines, all read-only.
+
+Each spells out its calls, one to a line, since the worker makes such calls for the embedded model.
+"""
 
 from dataclasses import dataclass
 from typing import Final
@@ -22,9 +25,11 @@ _ALL: Final = (
         name="Code briefing",
         description="What changed in the repository since the last briefing.",
         instructions=(
-            "Call git_log to get the commits since the last run, or of the last 7 days if this is "
-            "the first run. Then write a short briefing: one bullet for each change, saying what "
-            "changed and who changed it. If there are no commits, say so in one sentence."
+            "Make this call:\n"
+            '1. git_log(since="last run")\n'
+            "Then write a briefing as a bulleted list, with one bullet for each commit: what "
+            "changed, in which files, and who changed it. If there are no commits, say so in one "
+            "sentence."
         ),
         schedule="weekdays at 9:00",
         needs_folder=True,
@@ -34,8 +39,12 @@ _ALL: Final = (
         name="Repository health",
         description="Uncommitted work, unpushed commits and notes left in the code.",
         instructions=(
-            'Call git_status, and call search_files with the pattern "TODO|FIXME". Then write a '
-            "short report on the repository: the branch, uncommitted work, and the notes found."
+            "Make these calls:\n"
+            "1. git_status()\n"
+            '2. search_files(pattern="TODO|FIXME")\n'
+            "Then write three short sentences. First: the branch, and any unpushed commits. "
+            "Second: the uncommitted files. Third: how many notes the search found, and the most "
+            "important of them."
         ),
         schedule="daily at 8:00",
         needs_folder=True,
@@ -43,10 +52,15 @@ _ALL: Final = (
     Template(
         key="dependency-check",
         name="Dependency check",
-        description="Dependencies that are unpinned, duplicated or missing a lock file.",
+        description="The project's dependencies, which are unpinned, and whether they are locked.",
         instructions=(
-            "Call list_files and find the files that declare dependencies. Read them with "
-            "read_file. Then list the dependencies, and say which have no version constraint."
+            "Make these calls:\n"
+            '1. list_files(names="*.lock *-lock.* go.sum")\n'
+            '2. search_files(pattern=".", names="requirements*.txt pyproject.toml package.json '
+            'Cargo.toml go.mod Gemfile composer.json pom.xml build.gradle*")\n'
+            "The first lists lock files, and the second shows the declared dependencies. Then "
+            'list each dependency with its version exactly as written, or "no version". End by '
+            "saying whether there is a lock file."
         ),
         schedule="mondays at 9:00",
         needs_folder=True,
@@ -56,8 +70,10 @@ _ALL: Final = (
         name="Release notes",
         description="A draft of release notes from the commits since the last tag.",
         instructions=(
-            "Call git_log to get the commits since the last tag. Then write release notes for "
-            "users, under the headings Added, Changed and Fixed."
+            "Make this call:\n"
+            '1. git_log(since="last tag")\n'
+            "Then write release notes: one bullet for each commit, in the words of its message, "
+            'starting with "New:", "Fixed:" or "Changed:". Write nothing else.'
         ),
         schedule="manual",
         needs_folder=True,
@@ -67,8 +83,11 @@ _ALL: Final = (
         name="Documentation check",
         description="Recent changes that the README does not cover.",
         instructions=(
-            "Read the README with read_file, and call git_log for the last 7 days. Then list the "
-            "changes that the README does not cover."
+            "Make these calls:\n"
+            '1. git_log(since="7 days")\n'
+            '2. read_file(path="README.md")\n'
+            "Then say in one sentence what the README describes. After that, list the features "
+            "from the commits that the README does not describe yet, one bullet each."
         ),
         schedule="mondays at 9:00",
         needs_folder=True,

@@ -12,6 +12,7 @@ from pydantic_ai.direct import model_request_stream
 
 from rota_engine.model.event import Note, Prompt
 from rota_engine.model.job import Job, Model
+from rota_engine.model.powers import READ_FOLDER
 from rota_engine.model.run import Status
 from rota_engine.rules.masking import printable
 from rota_engine.worker.answers import Answers
@@ -21,6 +22,7 @@ from rota_engine.worker.meter import Meter
 from rota_engine.worker.narrator import Narrator
 from rota_engine.worker.providers import connect
 from rota_engine.worker.retries import Retries
+from rota_engine.worker.steps import Steps, spelt_out
 from rota_engine.worker.tools import tools_for
 
 # Nothing here varies, so that a provider can cache it from one run to the next.
@@ -58,6 +60,8 @@ async def _run(job: Job, client: models.Model, send: Send) -> str:
     gate = Gate(tools_for(job), job.powers)
     narrator, retries = Narrator(send), Retries(send)
     meter = Meter(job.budget, gate.unavailable, send)
+    reading = [tool.name for tool in gate.tools if tool.power == READ_FOLDER and tool.available]
+    steps = Steps(spelt_out(job.instructions, reading) if job.model.provider == "embedded" else [])
     agent = Agent[None, str](
         client,
         deps_type=type(None),
@@ -65,7 +69,7 @@ async def _run(job: Job, client: models.Model, send: Send) -> str:
         instructions=f"{_SYSTEM_PROMPT}\n\n{_circumstances(job, gate.unavailable)}",
         retries=_SLIPS_ALLOWED,
         # An answer passes these from last to first, so it is counted before it is judged.
-        capabilities=[narrator, gate, Answers(), retries, meter],
+        capabilities=[narrator, steps, gate, Answers(), retries, meter],
     )
     try:
         answer = await retries.run(agent, printable(job.instructions))

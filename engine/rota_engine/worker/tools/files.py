@@ -1,5 +1,6 @@
 """Reading, listing and searching the files of a folder."""
 
+import fnmatch
 import os
 import re
 import time
@@ -64,32 +65,34 @@ class Files:
             return "[No lines in that range.]" if number else "[The file is empty.]"
         return "\n".join(kept)
 
-    def list_files(self, path: str = ".") -> str:
+    def list_files(self, path: str = ".", names: str = "*") -> str:
         """List the files of the project, including those in subfolders.
 
         Args:
             path: A subfolder to list. Leave out for the whole project.
+            names: Only files with such names, as in "*.py *.md". Leave out for all.
         """
-        names, notes = [], []
+        found, notes = [], []
         try:
-            for file in self._files(self._existing(path), _deadline()):
-                names.append(self.folder.name(file))
+            for file in self._files(self._existing(path), names, _deadline()):
+                found.append(self.folder.name(file))
         except _OutOfTime:
             notes.append(f"[Cut: the listing ran out of time. {_NARROW}]")
-        return "\n".join([fit("\n".join(names), self.size, _NARROW) or "No files.", *notes])
+        return "\n".join([fit("\n".join(found), self.size, _NARROW) or "No files.", *notes])
 
-    def search_files(self, pattern: str, path: str = ".") -> str:
+    def search_files(self, pattern: str, path: str = ".", names: str = "*") -> str:
         """Find the lines that match a pattern in the project's files, ignoring case.
 
         Args:
             pattern: Text or a regular expression, such as TODO|FIXME.
             path: A file or subfolder to search. Leave out for the whole project.
+            names: Only files with such names, as in "*.py *.md". Leave out for all.
         """
         matches, notes = _matcher(pattern)
         found: list[str] = []
         room, skipped, deadline = self.size, 0, _deadline()
         try:
-            for file in self._files(self._existing(path), deadline):
+            for file in self._files(self._existing(path), names, deadline):
                 try:
                     hits = list(_hits(file, matches, deadline))
                 except _OutOfTime:
@@ -106,6 +109,9 @@ class Files:
             notes.append(f"[Cut: the search ran out of time. {_NARROW}]")
         if skipped:
             notes.append(f"[Not searched: {skipped:,} binary, huge or unreadable files.]")
+        if found and room >= -1:
+            # Without a count, a small model carries the list on with matches of its own making.
+            notes.insert(0, f"[{len(found):,} matching line{'s' * (len(found) > 1)} in all.]")
         text = fit("\n".join(found), self.size, "Give a narrower pattern or path.")
         return "\n".join([text or "No matches.", *notes])
 
@@ -115,8 +121,10 @@ class Files:
             raise ToolError(f"{path} does not exist. Call list_files to see the files.")
         return located
 
-    def _files(self, start: Path, deadline: float) -> Iterator[Path]:
+    def _files(self, start: Path, names: str, deadline: float) -> Iterator[Path]:
         """What may be read under `start`, shallowest first so that a cut spares the top level."""
+        globs = names.replace(",", " ").replace("**/", "").split() or ["*"]
+        wanted = re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE)
         queue = deque(self._unignored(start) or [start])
         while queue:
             _check(deadline)
@@ -125,7 +133,8 @@ class Files:
                 continue
             with suppress(OSError):
                 if path.is_file():
-                    yield path
+                    if wanted.match(path.name) or wanted.match(self.folder.name(path)):
+                        yield path
                 elif path.is_dir() and (path == start or not path.is_symlink()):
                     queue += sorted(p for p in path.iterdir() if p.name not in _NOT_WALKED)
 

@@ -15,7 +15,7 @@ from rota_engine.worker.tools.tool import Needs, ToolError, fit, shorten
 MOST_COMMITS: Final = 500
 _FILES_A_COMMIT: Final = 6
 _DAY: Final = 24 * 3600
-_FIRST_RUN_DAYS: Final = 7
+_FIRST_PERIOD: Final = "7 days"
 _UNITS: Final = {
     "hour": 3600,
     "day": _DAY,
@@ -120,6 +120,9 @@ class History:
                 tag = self.git.text("describe", "--tags", "--abbrev=0", "HEAD").strip()
                 return f"since the tag {tag}", [f"{self._commit(tag)}..HEAD"]
             return "in all (there is no tag yet)", ["HEAD"]
+        if words in ("last run", "never") and self.last_run is None:
+            # Given a date, a small model reports it as that of the last run.
+            return f"in the last {_FIRST_PERIOD}", self._period(_FIRST_PERIOD)[1]
         if (instant := self._instant(words)) is not None:
             # Git takes a number for a time only from 1973 on.
             start = max(int(instant), 10**8)
@@ -132,8 +135,8 @@ class History:
         )
 
     def _instant(self, words: str) -> float | None:
-        if words in ("last run", "never"):
-            return self.now - _FIRST_RUN_DAYS * _DAY if self.last_run is None else self.last_run
+        if words == "last run":
+            return self.last_run
         if span := _SPAN.fullmatch("1 day" if words == "yesterday" else words):
             return self.now - int(span[1] or 1) * _UNITS[span[2]]
         # The model may copy a time from its prompt, weekday and all.
