@@ -181,6 +181,12 @@ class Link:
         if self._conversation:
             self._conversation.flush()
 
+    async def drain(self) -> None:
+        """Wait until the relay has everything, if the link is connected."""
+        if talk := self._conversation:
+            talk.exchange.hold_outbox = False
+            await talk.until(lambda: talk.exchange.idle)
+
     def hurry(self) -> None:
         """If the link is waiting to reconnect, try now."""
         self._hurried.set()
@@ -205,6 +211,7 @@ class Link:
             jitter = 0.5 + self._space.store.platform.random(1)[0] / 510
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._hurried.wait(), longest * jitter)
+                longest = _FIRST_RETRY
             longest = min(longest * 1.5, _LONGEST_RETRY)
 
     async def _converse(self, resident: bool) -> None:

@@ -57,10 +57,11 @@ class Session(Exchange):
         self.ready = False
         self.full = False
         self.welcomed = False
+        self.hold_outbox = False  # Set while waiting to `propose`, so that edits cannot starve it.
         state = space.state
         self.cursor = _stored_cursor(state)
         self._healings = state.healings
-        self._ticket = state.ticket if ticket is None else ticket
+        self.ticket = state.ticket if ticket is None else ticket
         self._resident = resident
         self._runner = space.roster.role(state.device) == RUNNER
         self._checkpointer = Checkpointer(space, self) if checkpoints and self._runner else None
@@ -89,7 +90,7 @@ class Session(Exchange):
 
     def outgoing(self) -> list[bytes]:
         """The frames to send now. Call it after every write to the store too."""
-        if self.ready and not self._sending:
+        if self.ready and not self._sending and not self.hold_outbox:
             self._check_current(self.space.state)
             batch = None if self.full else self.space.outbox.next_batch()
             if batch:
@@ -147,7 +148,7 @@ class Session(Exchange):
         space = self.space
         hello = self._hello(space.id, space.identity, self._relays_roster, self.cursor)
         if show_roster:
-            hello = hello._replace(roster=self._relays_roster.raw, ticket=self._ticket)
+            hello = hello._replace(roster=self._relays_roster.raw, ticket=self.ticket)
         self._send(hello)
 
     def _handle(self, frame: wire.Frame) -> None:
@@ -159,7 +160,7 @@ class Session(Exchange):
             case wire.Entries():
                 self._on_entries(frame)
             case wire.Welcome():
-                self.welcomed, self._ticket = True, frame.ticket
+                self.welcomed, self.ticket = True, frame.ticket
             case wire.Presence():
                 self._on_presence(frame)
             case wire.Restart():
@@ -233,7 +234,7 @@ class Session(Exchange):
                 update["settled"] = max(state.settled, len(self._relays_roster))
                 update["problem"] = FULL if frame.full else None
             if arrived:
-                update |= {"ticket": self._ticket, "connected": self._resident or state.connected}
+                update |= {"ticket": self.ticket, "connected": self._resident or state.connected}
                 space.set_rival(None)
             space.update(**update)
             if arrived or own or frame.full != self.full:

@@ -165,7 +165,10 @@ class Space:
 
     def devices(self) -> dict[str, Device]:
         query = f"SELECT {', '.join(Device._fields)} FROM devices WHERE space = ? ORDER BY name"
-        return {row[0]: Device(*row) for row in self.store.rows(query, self.id)}
+        return {
+            id: Device(id, name, role, bool(removed), seen, bool(online))
+            for id, name, role, removed, seen, online in self.store.rows(query, self.id)
+        }
 
     def seal(self, batch: records.Batch) -> bytes:
         return records.seal(self.store.platform, self.roster, self.keyring, self.identity, batch)

@@ -1,0 +1,62 @@
+"""What the holder should write next about one routine."""
+
+from typing import NamedTuple
+
+from rota_engine.host.dispatch.journal import Entries
+from rota_engine.host.sources import slots
+from rota_engine.model.occurrence import Occurrence
+from rota_engine.rules import admission
+from rota_engine.rules.admission import Situation, Skip, Start, Wait
+from rota_engine.views.ledger import Ledger
+from rota_sync.facts import Fact
+
+
+class Work(NamedTuple):
+    missed: slots.Missed | None
+    occurrences: list[Occurrence]
+
+    @property
+    def any(self) -> bool:
+        return bool(self.missed or self.occurrences)
+
+    @property
+    def first_key(self) -> str:
+        return self.occurrences[0].key if self.occurrences else ""
+
+
+class Plan(NamedTuple):
+    facts: list[Fact]
+    starts: bool
+    waits: tuple[str, str] | None  # An occurrence's key, and why.
+
+
+def gather(ledger: Ledger, armed: float | None, now: float) -> Work:
+    """Ask each source. `armed` is when slots began to count, or None if they do not."""
+    missed, slot = None, None
+    if armed is not None and ledger.routine:
+        after, waiting = max(armed, ledger.handled_until(now)), ledger.waiting
+        missed, slot = slots.due(ledger.routine, after, now, waiting[0] if waiting else None)
+    return Work(missed, [*([slot] if slot else []), *ledger.requests])
+
+
+def plan(ledger: Ledger, work: Work, now: float, running: int, *, without_relay: bool) -> Plan:
+    space, routine = ledger.space, ledger.routine
+    assert routine
+    me = space.devices()[space.device]
+    entries = Entries(ledger, me.name)
+    if missed := work.missed:
+        first = Occurrence.slot(ledger.id, missed.first)
+        entries.skip(first, Skip(admission.MISSED), missed.last, missed.slots)
+    busy, starts, waits = bool(ledger.running(now)) or ledger.stuck, False, None
+    for occurrence in work.occurrences:
+        stopped = ledger.stop_asked(occurrence.key)
+        situation = Situation(routine, me.id, now, ledger.deleted, busy or starts, stopped, running)
+        match admission.admit(occurrence, situation):
+            case Start():
+                entries.start(occurrence, without_relay=without_relay)
+                starts = True
+            case Wait(reason):
+                waits = waits or (occurrence.key, reason)
+            case Skip() as skip:
+                entries.skip(occurrence, skip)
+    return Plan(entries.facts, starts, waits)

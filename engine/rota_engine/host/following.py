@@ -1,0 +1,108 @@
+"""Waiting for one run, and seeing its steps as they happen, with or without `rota up`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+from rota_engine.host import transcripts
+from rota_engine.host.daemon import Daemon
+from rota_engine.host.home import Home
+from rota_engine.model.errors import RotaError
+from rota_engine.model.event import Event
+from rota_engine.ops import runs as run_ops
+from rota_engine.views import routines, runs
+from rota_engine.views.runs import RunView
+from rota_sync.errors import SyncError
+from rota_sync.link import Link
+
+_LOOK_EVERY = 0.05
+_PATIENCE_WITHOUT_RELAY = 5
+
+
+async def follow(
+    home: Home,
+    routine: str,
+    occurrence: str,
+    on_state: Callable[[RunView], None],
+    on_event: Callable[[Event], None],
+    give_up: asyncio.Event,
+) -> RunView:
+    """Return a run once it has ended. Setting `give_up` stops it if it is on this device.
+
+    If this device holds the routine and no dispatcher is running, this process hosts one. Steps
+    are seen only for a run on this device; the last few may be only in the stored transcript.
+    """
+    space = home.space
+    reader: transcripts.Reader | None = None
+    shown: object = None
+    hosting: asyncio.Task[None] | None = None
+    link: Link | None = None
+    asked_to_stop = False
+    began = asyncio.get_running_loop().time()
+    async with AsyncExitStack() as stack:
+        lock = stack.enter_context(home.dispatch_lock())
+        while True:
+            view = runs.of_occurrence(space, routine, occurrence)
+            if view is None:
+                raise RotaError("The routine was deleted for good while this run was waiting.")
+            for event in reader.read() if reader else ():
+                on_event(event)
+            if shown != (shown := (view.run.status, view.run.reason)):
+                on_state(view)
+            if not view.active:
+                return view
+            if reader is None and view.fact:
+                reader = transcripts.Reader(home.live_transcript(view.id))
+            here = routines.get(space, routine).here
+            if give_up.is_set() and not here:
+                return view
+            if give_up.is_set() and not asked_to_stop:
+                asked_to_stop = bool(run_ops.stop(space, routine))
+            if hosting and hosting.done():
+                hosting.result()
+            if here and not hosting and lock.try_acquire():
+                hosting = await stack.enter_async_context(_hosting(home))
+            if not here and not hosting:
+                link = link or await stack.enter_async_context(_linked(home))
+                _check_sent(home, link, asyncio.get_running_loop().time() - began)
+            await asyncio.sleep(_LOOK_EVERY)
+
+
+def _check_sent(home: Home, link: Link, waited: float) -> None:
+    link.flush()
+    if (
+        waited > _PATIENCE_WITHOUT_RELAY
+        and link.failures
+        and len(home.space.outbox)
+        and not link.session
+    ):
+        raise SyncError(
+            f"{home.space.state.problem} The request is saved; it is sent at the next sync, "
+            "and expires after an hour."
+        )
+
+
+@asynccontextmanager
+async def _hosting(home: Home) -> AsyncIterator[asyncio.Task[None]]:
+    daemon = Daemon(home, scheduled=False)
+    task = asyncio.create_task(daemon.run())
+    try:
+        yield task
+        # It may have taken on another process's request too.
+        while daemon.busy and not task.done():
+            await asyncio.sleep(_LOOK_EVERY)
+    finally:
+        daemon.stop()
+        await task
+
+
+@asynccontextmanager
+async def _linked(home: Home) -> AsyncIterator[Link]:
+    link = Link(home.space)
+    task = asyncio.create_task(link.run(resident=False))
+    try:
+        yield link
+    finally:
+        task.cancel()
+        with suppress(asyncio.CancelledError):
+            await task

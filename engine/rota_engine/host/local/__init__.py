@@ -1,0 +1,1 @@
+"""Settings that never leave this computer: models, their keys, and folder paths."""

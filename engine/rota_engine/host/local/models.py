@@ -1,0 +1,199 @@
+"""The models that this computer can call, and their keys."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field, replace
+from typing import Final, cast, get_args
+from urllib.parse import urlsplit
+
+from rota_engine.host.home import Home
+from rota_engine.model.errors import BadInput, RotaError
+from rota_engine.model.job import Model, Provider
+from rota_engine.rules import fields
+
+EMBEDDED: Final = "local"
+PROVIDERS: Final = tuple(name for name in get_args(Provider) if name != "embedded")
+USUAL_KEY_VARIABLES: Final = {
+    "openai": "OPENAI_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY",
+    "google": "GEMINI_API_KEY",
+}
+
+_MODELS = "models"
+_DEFAULT = "default model"
+_OLLAMA_PORT = 11434
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`key` is what `key_env` held when it was added, for a `rota up` that lacks the variable."""
+
+    name: str
+    provider: Provider
+    id: str
+    base_url: str | None = None
+    key_env: str | None = None
+    key: str | None = field(default=None, repr=False)
+
+    @property
+    def current_key(self) -> str | None:
+        return _variable(self.key_env) or self.key
+
+
+def _variable(name: str | None) -> str | None:
+    return os.environ.get(name or "", "").strip() or None
+
+
+def prepare(
+    name: str,
+    id: str | None,
+    *,
+    provider: str | None = None,
+    base_url: str | None = None,
+    key_env: str | None = None,
+    key: str | None = None,
+) -> Setup:
+    """Check what the user typed. Without an address, a name such as "openai" is the provider."""
+    name = fields.line("model", name)
+    if not name:
+        raise BadInput("A model needs a name. Type one.", "name")
+    if not provider and not base_url and name.lower() in USUAL_KEY_VARIABLES:
+        provider = name
+    provider = (provider or PROVIDERS[0]).strip().lower()
+    if provider not in PROVIDERS:
+        raise BadInput(
+            f"{provider!r} is no provider. Choose from: {', '.join(PROVIDERS)}.", "provider"
+        )
+    if provider == PROVIDERS[0] and not base_url:
+        raise BadInput(
+            "Give the server's address with --base-url (such as http://localhost:11434/v1), "
+            f"or a --provider: {', '.join(USUAL_KEY_VARIABLES)}.",
+            "base_url",
+        )
+    if not (id := (id or "").strip()):
+        raise BadInput("Give the id by which the provider knows the model, with --id.", "id")
+    if key_env and not key_env.isidentifier():
+        raise BadInput("--key-env takes the name of an environment variable, not the key.", "key")
+    key = (key or "").strip() or None
+    key_env = key_env or (None if key else USUAL_KEY_VARIABLES.get(provider))
+    address = _address(base_url) if base_url else None
+    return Setup(name, cast(Provider, provider), id, address, key_env, key or _variable(key_env))
+
+
+def _address(typed: str) -> str:
+    address = typed.strip().rstrip("/").removesuffix("/chat/completions")
+    try:
+        parts = urlsplit(address)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return address
+    except ValueError:
+        pass
+    raise BadInput(
+        f"{typed!r} is not a web address. Give it like http://localhost:11434/v1.", "base_url"
+    )
+
+
+def embedded_setup() -> Setup:
+    from rota_engine.host import embedded
+
+    return Setup(EMBEDDED, "embedded", embedded.NAME)
+
+
+async def add(home: Home, setup: Setup, *, default: bool = False, check: bool = True) -> None:
+    """Keep a model, replacing one of that name. The first one becomes the default."""
+    from rota_engine.host.supervisor import check_model
+
+    if check:
+        await check_model(ready(setup))
+    with home.store.transaction():
+        others = [each for each in listing(home) if each.name.casefold() != setup.name.casefold()]
+        current = default_name(home)
+        _keep(home, [*others, setup])
+        if default or current not in {each.name for each in others}:
+            home.store.set_setting(_DEFAULT, setup.name)
+
+
+def remove(home: Home, name: str) -> None:
+    with home.store.transaction():
+        gone = find(home, name)
+        rest = [each for each in listing(home) if each != gone]
+        _keep(home, rest)
+        if default_name(home) == gone.name:
+            home.store.set_setting(_DEFAULT, rest[0].name if rest else None)
+
+
+def make_default(home: Home, name: str) -> None:
+    home.store.set_setting(_DEFAULT, find(home, name).name)
+
+
+def _keep(home: Home, setups: list[Setup]) -> None:
+    home.store.set_setting(_MODELS, [asdict(each) for each in setups])
+
+
+def listing(home: Home) -> list[Setup]:
+    return [Setup(**each) for each in home.store.setting(_MODELS, [])]
+
+
+def default_name(home: Home) -> str | None:
+    name: str | None = home.store.setting(_DEFAULT)
+    return name
+
+
+def find(home: Home, name: str | None) -> Setup:
+    """The model of that name, or the default."""
+    setups, wanted = listing(home), (name or default_name(home) or "").casefold()
+    for setup in setups:
+        if setup.name.casefold() == wanted:
+            return setup
+    if not name:
+        raise BadInput(
+            "No model is set up. `rota model add local` gets one that needs no account; "
+            "`rota model add --help` shows the others.",
+            "model",
+        )
+    known = f" Or use one of: {', '.join(setup.name for setup in setups)}." if setups else ""
+    raise BadInput(f"No model is called {name!r}. Add it with `rota model add`.{known}", "model")
+
+
+def ready(setup: Setup) -> Model:
+    """The model as a worker needs it. Raises if its key or its file is missing."""
+    model = Model(setup.name, setup.provider, setup.id, setup.base_url, setup.current_key)
+    if setup.key_env and not model.key:
+        raise BadInput(
+            f"The model {setup.name} has no key: {setup.key_env} is not set. "
+            "Set it, then add the model again.",
+            "key",
+        )
+    if setup.provider != "embedded":
+        return model
+    from rota_engine.host import embedded
+
+    if not embedded.is_ready():
+        raise RotaError("The embedded model is not downloaded. Run `rota model add local`.")
+    return replace(model, path=str(embedded.model_file()))
+
+
+def secrets(home: Home) -> set[str]:
+    """Every secret value that this computer knows, to be masked wherever it turns up."""
+    found = (
+        value
+        for setup in listing(home)
+        for value in (setup.key, setup.current_key, urlsplit(setup.base_url or "").password)
+    )
+    return {value for value in found if value}
+
+
+def found_on_this_computer() -> list[Setup]:
+    """The models of an Ollama that is running here."""
+    import urllib.request
+
+    host = os.environ.get("OLLAMA_HOST", "")
+    port = host.rpartition(":")[2].rstrip("/")
+    address = f"http://127.0.0.1:{port if port.isdigit() else _OLLAMA_PORT}/v1"
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"{address}/models", timeout=1) as answer:
+            ids = [str(each["id"]) for each in json.load(answer)["data"] or []]
+    except (OSError, ValueError, LookupError, TypeError):
+        return []
+    return [Setup("ollama", "openai-compatible", id, address) for id in ids]

@@ -1,0 +1,87 @@
+"""The operations on a routine that involve this computer's own folders and models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rota_engine.host.home import Home
+from rota_engine.host.local import folders
+from rota_engine.host.machine import Computer
+from rota_engine.host.system.places import local_zone
+from rota_engine.model.errors import BadInput, RotaError
+from rota_engine.model.routine import Patch
+from rota_engine.ops import claims, routines
+from rota_engine.views.editing import routine_of
+from rota_engine.views.ledger import Ledger
+from rota_sync.space import Device
+
+
+def create(
+    home: Home, values: Patch, folder: str | Path | None = None, *, install: bool = True
+) -> str:
+    """Like `ops.routines.create`, in this computer's zone and with one of its folders."""
+    space, values = home.space, values.copy()
+    if "zone" not in values:
+        values["zone"] = local_zone()
+    chosen = folders.chosen(home, folder) if folder is not None else None
+    if chosen:
+        values["folder"] = chosen[0]
+    elif install and space.devices()[space.device].can_run:
+        name = values.get("folder")
+        if name and name not in folders.registered(home):
+            raise BadInput(
+                "This routine works on a project. Give it one with --folder DIR.", "folder"
+            )
+    with home.store.transaction():
+        id = routines.create(space, values, install=install)
+        if chosen:
+            folders.bind(home, id, *chosen)
+    return id
+
+
+def edit(
+    home: Home,
+    id: str,
+    patch: Patch,
+    folder: str | Path | None = None,
+    base: Sequence[bytes] | None = None,
+) -> None:
+    """Like `ops.routines.edit`, with one of this computer's folders."""
+    space = home.space
+    with home.store.transaction():
+        if folder is not None:
+            name, path = folders.chosen(home, folder)
+            patch = {**patch, "folder": name}
+            folders.bind(home, id, name, path)
+        routines.edit(space, id, patch, base)
+
+
+def path_of(home: Home, id: str) -> Path | None:
+    """The folder that a routine would work in on this computer."""
+    return folders.path_for(home, id, routine_of(home.space, id).folder)
+
+
+def missing_here(home: Home, id: str) -> list[str]:
+    return Computer(home).missing(routine_of(home.space, id))
+
+
+async def move_here(home: Home, id: str, folder: str | Path | None = None) -> None:
+    """Install or move: pass the preflight, then take the claim. A failure changes nothing."""
+    space, routine = home.space, routine_of(home.space, id)
+    claims.require_runner(space)
+    chosen = folders.chosen(home, folder) if folder is not None else None
+    # The folder keeps the name it has, so that it still means the same on the other runners.
+    name = routine.folder or (chosen[0] if chosen else "")
+    if missing := Computer(home).missing(replace(routine, folder="") if chosen else routine):
+        raise RotaError(f"{routine.name} cannot run here yet. {' '.join(missing)}")
+    with folders.binding(home, id, name, chosen[1] if chosen else None):
+        await claims.take(space, id)
+    routines.edit(space, id, {"folder": name})
+
+
+async def take_over(home: Home, ids: Sequence[str], heir: Device | None) -> None:
+    """If this is a removed device's heir, take those of its routines that can run here."""
+    space = home.space
+    for id in ids if heir and heir.id == space.device else ():
+        if Ledger(space, id).holder is None and not missing_here(home, id):
+            await claims.take(space, id)

@@ -1,0 +1,1 @@
+"""Where occurrences come from. A source only names them; the dispatcher decides."""

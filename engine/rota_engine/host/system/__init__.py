@@ -1,0 +1,1 @@
+"""The one seam for what differs between Linux, macOS and Windows."""

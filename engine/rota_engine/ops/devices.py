@@ -1,0 +1,196 @@
+"""Adding, naming and removing devices, and using the recovery key."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Literal
+
+from rota_engine.model import facts as kinds
+from rota_engine.model.errors import BadInput, RotaError
+from rota_engine.ops import claims, relay
+from rota_engine.ops.store import CURRENT_SPACE
+from rota_engine.rules import fields
+from rota_engine.views import routines, status
+from rota_engine.views.ledger import Ledger
+from rota_sync import keys, membership, pairing, snapshot, wire
+from rota_sync.errors import Malformed, Refused, SyncError
+from rota_sync.facts import Fact
+from rota_sync.link import converse, online, relay_of
+from rota_sync.newcomers import EXPIRED, Joining, Recovering
+from rota_sync.roster import EDITOR, RUNNER, Roster
+from rota_sync.space import Device, Space
+
+
+async def invite(space: Space, role: str = RUNNER) -> pairing.Invitation:
+    """Make an invitation. Some session of this device must be open when the newcomer knocks."""
+    if role not in (RUNNER, EDITOR):
+        raise BadInput(f"{role!r} is no role. Choose {RUNNER} or {EDITOR}.", "role")
+    claims.require_runner(space)
+    async with online(space) as talk:
+        await talk.until(lambda: talk.exchange.idle)
+        return pairing.invite(space, relay_of(space), role, talk.exchange.relay_time)
+
+
+def invited(space: Space, invitation: pairing.Invitation) -> Device | None:
+    """The device that has used an invitation."""
+    return space.devices().get(space.roster.invitations.get(invitation.id, ""))
+
+
+async def await_newcomer(space: Space, invitation: pairing.Invitation) -> Device:
+    try:
+        async with asyncio.timeout(pairing.INVITATION_LIFETIME), online(space) as talk:
+            await talk.until(lambda: invited(space, invitation))
+    except TimeoutError:
+        raise RotaError(EXPIRED) from None
+    device = invited(space, invitation)
+    assert device
+    return device
+
+
+async def join(space: Space, link: str, name: str | None = None) -> Space:
+    """Join the inviter's space, bringing this device's routines along. Returns that space."""
+    invitation = pairing.Invitation.parse(link)
+    _check_free_to_enter(space, invitation.space)
+    arrival = Joining(space.store.platform, invitation, _name(space, name))
+    return await _arrive(space, invitation.relay, invitation.space, arrival)
+
+
+async def recover(space: Space, key: str, address: str | None, name: str | None = None) -> Space:
+    """Enter a space as a runner with its recovery key. Returns that space."""
+    parsed = pairing.RecoveryKey.parse(key)
+    known = space.state.relay if parsed.space == space.id else None
+    if not (address := address or known):
+        raise BadInput("Say where the relay is, with --relay URL.", "relay")
+    _check_free_to_enter(space, parsed.space)
+    arrival = Recovering(space.store.platform, parsed, _name(space, name))
+    return await _arrive(space, pairing.relay_address(address), parsed.space, arrival)
+
+
+def _name(space: Space, wish: str | None) -> str:
+    return fields.line("name", wish or "") or space.devices()[space.device].name
+
+
+def _check_free_to_enter(space: Space, target: str) -> None:
+    me, *others = status.devices(space, removed=True)
+    # After a fork, a device may be in its own roster and not in the one that counts.
+    outside = me.removed or (space.rival is not None and not space.rival.role(me.id))
+    if space.id == target and not outside:
+        raise BadInput("This device is already in that space. `rota sync` brings it up to date.")
+    if space.id != target and not outside and any(not other.removed for other in others):
+        raise BadInput(
+            "This device already syncs with other devices. Remove it from their space first "
+            "(`rota devices remove` on one of them), or use another --home."
+        )
+    if space.store.row("SELECT 1 FROM launches WHERE space = ? AND began", space.id):
+        raise RotaError("A routine is running here. Wait for it or stop it, then try again.")
+
+
+async def _arrive(old: Space, address: str, target: str, arrival: Joining | Recovering) -> Space:
+    try:
+        async with converse(old.store.platform, address, target, arrival) as talk:
+            await talk.until(lambda: arrival.admitted)
+    except Refused as error:
+        if error.code == wire.Code.INVITATION:
+            raise BadInput(str(error), "link") from error
+        raise
+    assert arrival.admitted
+    space = enter(old, address, arrival.admitted, arrival.identity)
+    try:
+        await relay.sync(space)
+    except SyncError as error:
+        raise SyncError(f"This device has joined, but could not sync yet. {error}") from error
+    return space
+
+
+def enter(old: Space, address: str, roster: Roster, identity: keys.Identity) -> Space:
+    """Make a space that has admitted this device its current one."""
+    store = old.store
+    with store.transaction():
+        space = Space.enter(store, roster, identity)
+        space.update(relay=address)
+        if space is not old:
+            runner = roster.role(identity.id) == RUNNER
+            snapshot.absorb(space, old, _worth_keeping(old, runner=runner))
+            # An editor may not sign runs, so theirs stay behind instead of being destroyed.
+            if runner or not old.facts.select("kind = ? LIMIT 1", kinds.OUTCOME):
+                store.drop_space(old.id)
+            store.set_setting(CURRENT_SPACE, space.id)
+    return space
+
+
+def _worth_keeping(old: Space, *, runner: bool) -> Callable[[Fact], bool]:
+    def keeps(fact: Fact) -> bool:
+        if fact.kind == kinds.CLAIM:
+            return runner and Ledger(old, fact.subject).holder == old.device
+        if fact.kind in (kinds.START, kinds.OUTCOME, kinds.FLOOR):
+            return runner
+        # Requests and names are about devices of the old space.
+        return fact.kind in (kinds.TOMBSTONE, kinds.PURGE, kinds.READ)
+
+    return keeps
+
+
+def rename(space: Space, device: Device, name: str) -> None:
+    name = fields.line("name", name)[: pairing.MAX_NAME]
+    others = {fields.folded(each.name) for each in status.devices(space) if each.id != device.id}
+    if not name or fields.folded(name) in others:
+        raise BadInput("Give a name that no other device has.", "name")
+    with space.store.transaction():
+        last = space.facts.top(device.id, kinds.NAME)
+        number = last.number + 1 if last else 1
+        space.facts.add(space.facts.make(kinds.NAME, device.id, kinds.Name(name), number=number))
+
+
+def _recovery_identity(space: Space, key: str) -> keys.Identity:
+    identity = pairing.RecoveryKey.parse(key).identity(space.store.platform.crypto)
+    if identity.id != space.roster.recovery:
+        raise BadInput("That is the recovery key of another space. Look for this one's.", "key")
+    return identity
+
+
+async def remove(
+    space: Space, device: Device, heir: Device | None, key: str | None = None
+) -> list[str]:
+    """Remove a device and rotate the space's key. An editor needs the recovery `key`.
+
+    Its routines are sent to `heir`, or left not installed. Returns their ids.
+    """
+    if device.id == space.device:
+        raise BadInput("A device cannot remove itself. Do it from another one.", "device")
+    if heir and (heir.id == device.id or not heir.can_run):
+        raise BadInput(
+            f"{heir.name} cannot take over its routines. Choose another runner.", "device"
+        )
+    if key is None and space.roster.role(space.device) == EDITOR:
+        raise BadInput("An editor needs the recovery key to remove a device. Give it.", "key")
+    signer = _recovery_identity(space, key) if key else space.identity
+    async with online(space) as talk:
+        session = talk.exchange
+        while space.roster.role(device.id):
+            try:
+                amended = membership.amend(
+                    space.store.platform, space.roster, signer, remove=[device.id]
+                )
+            except Malformed as error:
+                raise RotaError(f"{device.name} cannot be removed from here: {error}.") from error
+            await talk.reply(session.ask(wire.Amend(amended.raw[-1])))
+        orphans = [
+            view.id
+            for view in routines.listing(space)
+            if (claim := Ledger(space, view.id).claim) and claim.author == device.id
+        ]
+        for id in orphans if heir else []:
+            assert heir
+            claims.send(space, id, heir)
+        await talk.until(lambda: session.idle)
+    return orphans
+
+
+def resolve_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> None:
+    """Choose this device's roster or the relay's. The next sync tells everybody."""
+    with space.store.transaction():
+        recovery, rival = _recovery_identity(space, key), space.rival
+        if rival is None:
+            raise BadInput("This device knows of no fork. Run `rota sync` first.")
+        kept, dropped = (space.roster, rival) if keep == "this" else (rival, space.roster)
+        space.set_roster(membership.overrule(space.store.platform, kept, dropped, recovery))
+        space.update(problem=None)

@@ -1,0 +1,153 @@
+"""Creating, changing and deleting routines. Each function is one transaction."""
+
+from collections.abc import Mapping, Sequence
+
+from rota_engine.model import facts as kinds
+from rota_engine.model.errors import BadInput, RotaError
+from rota_engine.model.routine import DEFAULTS, KIND, MAX_ACTIVE, TEXTS, Patch, Routine
+from rota_engine.rules import fields
+from rota_engine.views import history
+from rota_engine.views.editing import routine_of
+from rota_engine.views.inbox import PAUSED_BY_USER
+from rota_engine.views.ledger import Ledger
+from rota_engine.views.routines import TRASH_KEPT
+from rota_sync.ports import Scalar
+from rota_sync.space import Space
+
+
+def create(space: Space, values: Patch, *, install: bool = True) -> str:
+    """Save a new routine and return its id. On a runner, `install` claims it at once."""
+    id = space.store.platform.random(8).hex()
+    given: Patch = {"name": "", "instructions": "", "schedule": "manual", **values}
+    with space.store.transaction():
+        stored = fields.stored(given, None, space.now())
+        _check_name(space, id, stored["name"])
+        _check_room(space, id)
+        space.documents.edit(id, {"kind": KIND, **DEFAULTS, **stored}, TEXTS)
+        if install and space.devices()[space.device].can_run:
+            space.facts.add(space.facts.make(kinds.CLAIM, id, kinds.Empty(), number=1))
+    return id
+
+
+def edit(space: Space, id: str, patch: Patch, base: Sequence[bytes] | None = None) -> None:
+    """Save what differs from the version `base`, which is the one that the user was shown."""
+    with space.store.transaction():
+        before = routine_of(space, id)
+        if base is not None:
+            before = Routine.from_fields(id, space.documents.at(id, base))
+        _write(space, id, fields.stored(patch, before, space.now()), base)
+
+
+def restore_version(space: Space, id: str, version: str) -> None:
+    """Make an earlier version the current one, as a new edit. Pausing stays as it is."""
+    with space.store.transaction():
+        old, current = history.find(space, id, version).fields, routine_of(space, id)
+        restored = {key: value for key, value in old.items() if key in Patch.__annotations__}
+        if restored.get("schedule") != current.schedule.to_json():
+            restored["since"] = space.now()
+        _write(space, id, restored)
+
+
+def pause(space: Space, id: str, reason: str = PAUSED_BY_USER) -> None:
+    """Stop the schedule and the current run."""
+    _write(space, id, {"paused": reason, "paused_at": space.now()})
+
+
+def resume(space: Space, id: str) -> None:
+    with space.store.transaction():
+        if routine_of(space, id).paused:
+            _check_room(space, id)
+            _write(space, id, {"paused": "", "since": space.now()})
+
+
+def delete(space: Space, id: str) -> None:
+    """Move it to the trash, which stops it."""
+    with space.store.transaction():
+        ledger = Ledger(space, id)
+        if ledger.stuck:
+            raise RotaError(
+                "Processes of its last run may still be going, so it cannot be deleted yet. "
+                "End them or restart the computer, then try again."
+            )
+        if not ledger.deleted:
+            _next_tombstone(ledger)
+
+
+def undelete(space: Space, id: str) -> None:
+    with space.store.transaction():
+        ledger, routine = Ledger(space, id), routine_of(space, id)
+        if not ledger.deleted:
+            return
+        if not routine.paused:
+            _check_room(space, id)
+        _next_tombstone(ledger)
+        if _name_is_taken(space, id, routine.name):
+            _write(space, id, {"name": free_name(space, f"{routine.name[:80]} (restored)")})
+
+
+def purge(space: Space, id: str) -> None:
+    """Delete it for good, with its versions and runs, on every device."""
+    with space.store.transaction():
+        delete(space, id)
+        space.facts.add(space.facts.make(kinds.PURGE, id, kinds.Empty()))
+
+
+def empty_old_trash(space: Space) -> None:
+    query = "SELECT id FROM routines WHERE space = ? AND deleted < ?"
+    for (id,) in space.store.rows(query, space.id, trusted_time(space) - TRASH_KEPT):
+        if not Ledger(space, id).stuck:
+            purge(space, id)
+
+
+def trusted_time(space: Space) -> float:
+    """A time that has surely passed, even if this device's clock is ahead of the relay's."""
+    state = space.state
+    return min(space.now(), state.relay_time or 0) if state.relay else space.now()
+
+
+def free_name(space: Space, wish: str) -> str:
+    """`wish`, numbered if a routine has that name."""
+    name, number = wish, 1
+    while _name_is_taken(space, "", name):
+        number += 1
+        name = f"{wish} {number}"
+    return name
+
+
+def _next_tombstone(ledger: Ledger) -> None:
+    number = ledger.tombstone.number + 1 if ledger.tombstone else 1
+    facts = ledger.space.facts
+    facts.add(facts.make(kinds.TOMBSTONE, ledger.id, kinds.Empty(), number=number))
+
+
+def _write(
+    space: Space, id: str, stored: Mapping[str, Scalar], base: Sequence[bytes] | None = None
+) -> None:
+    with space.store.transaction():
+        document = space.documents.get(id)
+        if document is None:
+            raise BadInput("That routine no longer exists. `rota list` shows the ones that do.")
+        if stored.get("name", document.fields.get("name")) != document.fields.get("name"):
+            _check_name(space, id, str(stored["name"]))
+        space.documents.edit(id, stored, TEXTS, base)
+
+
+def _name_is_taken(space: Space, id: str, name: str) -> bool:
+    space.store.settle()
+    query = "SELECT 1 FROM routines WHERE space = ? AND folded = ? AND id != ? AND deleted IS NULL"
+    return space.store.row(query, space.id, fields.folded(name), id) is not None
+
+
+def _check_name(space: Space, id: str, name: str) -> None:
+    if _name_is_taken(space, id, name):
+        raise BadInput(f"There is already a routine called {name!r}. Choose another name.", "name")
+
+
+def _check_room(space: Space, id: str) -> None:
+    query = (
+        "SELECT count(*) FROM routines WHERE space = ? AND enabled AND deleted IS NULL AND id != ?"
+    )
+    if space.store.rows(query, space.id, id)[0][0] >= MAX_ACTIVE:
+        raise BadInput(
+            f"This space has {MAX_ACTIVE:,} active routines, the limit. Pause or delete one first."
+        )

@@ -1,0 +1,104 @@
+"""Opening a device's store with the engine's tables and kinds of fact."""
+
+from collections.abc import Callable
+
+from rota_engine.model import facts as kinds
+from rota_sync.facts import Kind
+from rota_sync.ports import Platform
+from rota_sync.roster import EDITOR, RUNNER
+from rota_sync.space import Space
+from rota_sync.store import Schema, Store
+
+_TABLES = """
+-- Derived from documents and facts by `settle`.
+CREATE TABLE routines (
+    space TEXT NOT NULL,
+    id TEXT NOT NULL,
+    folded TEXT NOT NULL,
+    enabled INTEGER NOT NULL,
+    deleted REAL,
+    holder TEXT,               -- the top claim's device, removed or not
+    move_target TEXT,
+    marker REAL NOT NULL,      -- when it was last created, resumed, rescheduled, moved or restored
+    armed REAL NOT NULL,       -- slots count from here
+    due REAL,                  -- the first slot without a start or an outcome
+    settled_at REAL NOT NULL,
+    asked INTEGER NOT NULL,    -- a Run now is waiting
+    open INTEGER NOT NULL,     -- that, or a start has no outcome
+    summary BLOB NOT NULL,
+    PRIMARY KEY (space, id)
+);
+CREATE INDEX routines_by_name ON routines (space, folded, id, deleted, enabled);
+CREATE INDEX routines_by_due ON routines (space, holder, due);
+CREATE INDEX routines_by_clock ON routines (space, settled_at);
+CREATE INDEX routines_asked ON routines (space) WHERE asked;
+CREATE INDEX routines_moving ON routines (space) WHERE move_target IS NOT NULL;
+CREATE INDEX routines_deleted ON routines (space, deleted) WHERE deleted IS NOT NULL;
+
+-- Starts that this device has made and not seen to their end.
+CREATE TABLE launches (
+    space TEXT NOT NULL,
+    key TEXT NOT NULL,
+    routine TEXT NOT NULL,
+    start BLOB NOT NULL,
+    position INTEGER,          -- of the log's head when it was proposed
+    began INTEGER NOT NULL DEFAULT 0,
+    process TEXT,
+    stuck INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (space, key)
+);
+
+-- Occurrences that the running dispatcher holds back.
+CREATE TABLE waiting (
+    space TEXT NOT NULL,
+    routine TEXT NOT NULL,
+    occurrence TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    since REAL NOT NULL,
+    PRIMARY KEY (space, routine)
+) WITHOUT ROWID;
+"""
+_BY_RUNNER, _BY_ANY = (RUNNER,), (RUNNER, EDITOR)
+_FACTS = {
+    kinds.CLAIM: Kind(kinds.Empty, _BY_RUNNER),
+    kinds.START: Kind(kinds.Run, _BY_RUNNER),
+    kinds.OUTCOME: Kind(kinds.Run, _BY_RUNNER),
+    kinds.FLOOR: Kind(kinds.Empty, _BY_RUNNER),
+    kinds.ANSWER: Kind(kinds.Answer, _BY_RUNNER),
+    kinds.GRANT: Kind(tuple, _BY_RUNNER),
+    kinds.REQUEST: Kind(kinds.Request, _BY_ANY),
+    kinds.STOP: Kind(kinds.Request, _BY_ANY),
+    kinds.MOVE: Kind(kinds.Request, _BY_ANY),
+    kinds.TOMBSTONE: Kind(kinds.Empty),
+    kinds.PURGE: Kind(kinds.Empty),
+    kinds.READ: Kind(kinds.Empty),
+    kinds.NAME: Kind(kinds.Name),
+}
+
+CURRENT_SPACE = "space"
+
+
+def _settle(space: Space, subject: str) -> None:
+    # Imported late: a command that only reads has no use for the rules.
+    from rota_engine.ops.settle import settle
+
+    settle(space, subject)
+
+
+def open_store(platform: Platform) -> Store:
+    return Store(platform, Schema(_TABLES, _FACTS, _settle))
+
+
+def personal_space(store: Store, device_name: Callable[[], str]) -> Space:
+    """The space that this device works in. The first call creates one."""
+    if (id := store.setting(CURRENT_SPACE)) is None:
+        from rota_sync import keys, membership
+
+        with store.transaction():
+            if (id := store.setting(CURRENT_SPACE)) is None:
+                platform = store.platform
+                identity = keys.Identity(platform.crypto, platform.random(keys.KEY_SIZE))
+                roster = membership.found(platform, identity, device_name())
+                id = Space.enter(store, roster, identity).id
+                store.set_setting(CURRENT_SPACE, id)
+    return store.space(id)

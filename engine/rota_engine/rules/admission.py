@@ -1,0 +1,85 @@
+"""The one decision about an occurrence: start it, let it wait, or end it with a reason."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from rota_engine.model.occurrence import SCHEDULE, Occurrence
+from rota_engine.model.routine import Routine
+from rota_engine.model.run import Status
+from rota_engine.rules import powers
+
+MAX_AT_ONCE: Final = 4
+LATE_AFTER: Final = 30
+
+MISSED: Final = "Missed while the device was asleep, off or waiting."
+OVERLAP: Final = "The previous run was still going."
+EXPIRED: Final = "The request expired before the device could act on it."
+STOPPED: Final = "Stopped by the user."
+PAUSED: Final = "The routine was paused."
+DELETED: Final = "The routine was deleted."
+MOVED: Final = "The routine moved to another device."
+NEEDS_REVIEW: Final = (
+    "It asks for more than read-only access, which this version of Rota cannot grant. "
+    "Set its mode to read-only."
+)
+QUEUED: Final = f"Waiting for its turn: {MAX_AT_ONCE} runs are going."
+NO_RELAY: Final = "Waiting for the relay, to be sure that no other device runs it."
+
+
+@dataclass(frozen=True)
+class Start:
+    pass
+
+
+@dataclass(frozen=True)
+class Wait:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Skip:
+    reason: str
+    status: Status = Status.SKIPPED
+
+
+Decision = Start | Wait | Skip
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the holder knows about a routine at this moment."""
+
+    routine: Routine
+    device: str
+    now: float
+    deleted: bool
+    busy: bool  # A run of it is going, or its processes cannot be shown to be gone.
+    stopped: bool  # The user has asked to stop this occurrence.
+    running: int  # On this device, of any routine.
+
+
+def admit(occurrence: Occurrence, situation: Situation) -> Decision:
+    routine = situation.routine
+    if situation.stopped:
+        return Skip(STOPPED, Status.CANCELLED)
+    if situation.deleted:
+        return Skip(DELETED)
+    if occurrence.target not in (None, situation.device):
+        return Skip(MOVED)
+    if occurrence.expires is not None and situation.now > occurrence.expires:
+        return Skip(EXPIRED)
+    if routine.paused and occurrence.trigger == SCHEDULE:
+        return Skip(PAUSED)
+    if routine.problem:
+        return Skip(routine.problem)
+    if powers.ungranted(routine):
+        return Skip(NEEDS_REVIEW)
+    if situation.busy:
+        return Skip(OVERLAP)
+    if situation.running >= MAX_AT_ONCE:
+        return Wait(QUEUED)
+    return Start()
+
+
+def is_late(occurrence: Occurrence, now: float) -> bool:
+    return occurrence.trigger == SCHEDULE and now - occurrence.due > LATE_AFTER

@@ -1,0 +1,71 @@
+"""What an editor needs: a routine as typed, and what a schedule would do."""
+
+from typing import NamedTuple
+
+from rota_engine.model.errors import BadInput
+from rota_engine.model.routine import DEFAULTS, Patch, Routine
+from rota_engine.model.schedule import Schedule
+from rota_engine.model.template import TEMPLATES
+from rota_engine.rules import fields
+from rota_engine.rules.schedule import upcoming
+from rota_engine.rules.wording import describe
+from rota_engine.views.ledger import Ledger
+from rota_sync.space import Space
+
+# The name under which a template asks for a folder, until a runner chooses one.
+ANY_FOLDER = "project"
+
+
+class Draft(NamedTuple):
+    """Give `heads` back with the edit, so that changes made meanwhile are kept."""
+
+    heads: list[bytes]
+    values: Patch
+
+
+class Preview(NamedTuple):
+    words: str
+    zone: str
+    times: list[int]
+
+
+def routine_of(space: Space, id: str) -> Routine:
+    routine = Ledger(space, id).routine
+    if routine is None:
+        raise BadInput("That routine no longer exists. `rota list` shows the ones that do.")
+    return routine
+
+
+def draft(space: Space, id: str) -> Draft:
+    # One transaction, so that the heads and the values are of the same version.
+    with space.store.transaction():
+        routine, document = routine_of(space, id), space.documents.get(id)
+    return Draft(document.heads if document else [], fields.typed(routine))
+
+
+def blank(zone: str) -> Patch:
+    return fields.typed(Routine.from_fields("", {**DEFAULTS, "schedule": Schedule(zone).to_json()}))
+
+
+def from_template(key: str) -> Patch:
+    template = TEMPLATES.get("-".join(fields.folded(key).replace("_", " ").split()))
+    if template is None:
+        raise BadInput(
+            f"There is no template {key!r}. Choose from: {', '.join(TEMPLATES)}.", "template"
+        )
+    return Patch(
+        name=template.name,
+        description=template.description,
+        instructions=template.instructions,
+        schedule=template.schedule,
+        folder=ANY_FOLDER if template.needs_folder else "",
+    )
+
+
+def preview(
+    schedule: str, zone: str, after: float, count: int = 5, of: Routine | None = None
+) -> Preview:
+    """What saving a schedule would give; for the routine `of`, if it is an edit."""
+    parsed = fields.schedule_of(Patch(schedule=schedule, zone=zone), of, after)
+    assert parsed
+    return Preview(describe(parsed), parsed.zone, upcoming(parsed, after, count))

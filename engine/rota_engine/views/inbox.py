@@ -1,0 +1,69 @@
+"""Unread results, and everything that needs the user."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rota_engine.rules import admission
+from rota_engine.rules.wording import relative
+from rota_engine.views import routines, runs
+from rota_engine.views.routines import RoutineView
+from rota_engine.views.status import sync_status
+from rota_sync.space import Space
+
+# What `paused` holds when a person did it, which needs nobody's attention.
+PAUSED_BY_USER = "Paused by the user."
+
+
+class Item(NamedTuple):
+    """`kind` is one of: sync, problem, review, paused, overdue, waiting, move, result."""
+
+    kind: str
+    routine: RoutineView | None
+    text: str
+    run: runs.RunView | None = None
+
+
+def items(space: Space, most_results: int = 100) -> list[Item]:
+    """What needs the user first, then results, newest first."""
+    listed = routines.listing(space)
+    unread = sorted((v for v in listed if v.about.unread), key=lambda v: -(v.about.last_run or 0))
+    results = [
+        Item("result", view, each.run.result or each.run.reason or "", each)
+        for view in unread[:most_results]
+        for each in runs.history(space, view.id, len(view.about.recent) + 1)
+        if each.unread
+    ]
+    results.sort(key=lambda item: -((item.run and item.run.run.ended) or 0))
+    needs = [item for view in listed for item in attention(view, space.now())]
+    return [*_about_sync(space), *needs, *results[:most_results]]
+
+
+def attention(view: RoutineView, now: float) -> Iterator[Item]:
+    """What is wrong with one routine."""
+    about = view.about
+    if about.problem:
+        yield Item("problem", view, about.problem)
+    if about.needs_review:
+        yield Item("review", view, admission.NEEDS_REVIEW)
+    if about.paused_reason not in (None, PAUSED_BY_USER):
+        yield Item("paused", view, about.paused_reason or "")
+    if view.overdue and view.device:
+        due = f"It was due {relative(view.overdue, now)}, and no run has been reported."
+        yield Item("overdue", view, f"{due} Check that `rota up` is running on {view.device.name}.")
+    if view.waiting == admission.NO_RELAY:
+        yield Item("waiting", view, view.waiting)
+    if view.moving_to and about.missing:
+        lacking = " ".join(about.missing)
+        yield Item("move", view, f"It cannot move to {view.moving_to.name} yet. There: {lacking}")
+    elif not view.device and not view.moving_to and about.enabled:
+        yield Item("move", view, "It is not installed, so it does not run. Install it on a runner.")
+
+
+def _about_sync(space: Space) -> Iterator[Item]:
+    status = sync_status(space)
+    if status.problem:
+        yield Item("sync", None, status.problem)
+    if status.set_aside:
+        count = len(status.set_aside)
+        text = f"{count} record{'s' * (count > 1)} from the relay could not be used."
+        yield Item("sync", None, f"{text} `rota status` says why.")

@@ -1,0 +1,142 @@
+"""The list of routines. It reads rows that each write keeps up to date, so it is quick."""
+
+from typing import Any, Final, NamedTuple
+
+from rota_engine.model.errors import BadInput
+from rota_sync.encoding import unpack
+from rota_sync.space import Device, Space
+
+OVERDUE_AFTER: Final = 5 * 60
+TRASH_KEPT: Final = 30 * 24 * 3600
+
+
+class Summary(NamedTuple):
+    """The part of a routine's view that only a write to the routine can change."""
+
+    name: str
+    description: str
+    instructions: str
+    enabled: bool
+    paused_reason: str | None
+    schedule: str  # In words.
+    zone: str
+    model: str | None
+    folder: str | None  # Its name; only the holder knows its path.
+    mode: str
+    needs_review: bool
+    problem: str | None
+    recent: list[str]  # The statuses of the latest runs that have ended, newest first.
+    last_run: float | None
+    unread: int
+    stored_schedule: str
+    move_target: str | None
+    move_expires: float
+    missing: list[str]  # What the runner that it was sent to still lacks.
+
+
+class RoutineView(NamedTuple):
+    id: str
+    about: Summary
+    next_run: float | None
+    overdue: float | None  # The slot that should have started by now.
+    device: Device | None  # The holder; None if it is not installed.
+    here: bool
+    activity: str | None  # "running" or "queued".
+    waiting: str | None  # Why this device holds a run back.
+    moving_to: Device | None
+    deleted: float | None
+
+
+_ROWS = """
+SELECT r.id, summary, holder, due, settled_at, deleted, open, w.reason
+FROM routines r LEFT JOIN waiting w ON w.space = r.space AND w.routine = r.id WHERE r.space = ?
+"""
+
+
+def listing(space: Space, *, deleted: bool = False) -> list[RoutineView]:
+    """All routines by name, or those in the trash."""
+    return _select(space, f"deleted IS {'NOT' * deleted} NULL ORDER BY folded, r.id")
+
+
+def page(space: Space, search: str = "", offset: int = 0, limit: int = -1) -> list[RoutineView]:
+    """A stretch of the routines whose name has `search` in it."""
+    from rota_engine.rules.fields import folded
+
+    where = "deleted IS NULL AND instr(folded, ?) ORDER BY folded, r.id LIMIT ? OFFSET ?"
+    return _select(space, where, folded(search), limit, offset)
+
+
+def get(space: Space, id: str) -> RoutineView:
+    for view in _select(space, "r.id = ?", id):
+        return view
+    raise BadInput("That routine no longer exists. `rota list` shows the ones that do.")
+
+
+def find(space: Space, typed: str, *, deleted: bool | None = False) -> RoutineView:
+    """The routine with that name, or whose id starts so. `deleted=None` looks in the trash too."""
+    from rota_engine.rules.fields import folded
+
+    wanted = folded(typed.encode(errors="replace").decode())
+    named = _select(space, "folded = ?", wanted)
+    prefixed = _select(space, "r.id >= ? AND r.id < ?", wanted, f"{wanted}~") if wanted else []
+    for in_trash in (False, True) if deleted is None else (deleted,):
+        for matches in (named, prefixed):
+            found = [view for view in matches if (view.deleted is not None) == in_trash]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                choices = ", ".join(f"{view.id[:8]} ({view.about.name})" for view in found[:8])
+                raise BadInput(f"{typed!r} could be several routines. Give one id: {choices}.")
+    if named or len(prefixed) == 1:
+        if deleted:
+            raise BadInput(f"{typed!r} is not in the trash. To go back to a version, name one.")
+        raise BadInput(f"{typed!r} is in the trash. `rota restore` brings it back.")
+    raise BadInput(f"No routine is called {typed!r}. {_suggestion(space, wanted)}")
+
+
+def _suggestion(space: Space, wanted: str) -> str:
+    from difflib import get_close_matches
+
+    query = "SELECT folded FROM routines WHERE space = ? AND deleted IS NULL"
+    close = get_close_matches(
+        wanted[:100], [row[0] for row in space.store.rows(query, space.id)], 1
+    )
+    return f"Did you mean {close[0]!r}?" if close else "`rota list` shows them all."
+
+
+def _select(space: Space, where: str, *values: object) -> list[RoutineView]:
+    rows = space.store.rows(f"{_ROWS} AND {where}", space.id, *values)
+    devices = {id: device for id, device in space.devices().items() if not device.removed}
+    me, now = space.device, space.now()
+    return [_view(space, row, devices, me, now) for row in rows]
+
+
+def _view(space: Space, row: Any, devices: dict[str, Device], me: str, now: float) -> RoutineView:
+    id, packed, holder, due, settled_at, deleted, has_open, waiting = row
+    about, device = Summary(*unpack(packed)), devices.get(holder)
+    next_run = due if device else None
+    overdue = due if next_run and not waiting and due < now - OVERDUE_AFTER else None
+    if next_run and not settled_at <= now < next_run:
+        next_run = _next_slot(about.stored_schedule, now)
+    activity = _activity(space, id, now) if has_open else None
+    moving_to = devices.get(about.move_target or "") if now < about.move_expires else None
+    return RoutineView(
+        *(id, about, next_run, overdue, device, bool(device) and holder == me),
+        *(activity or ("queued" if waiting else None), waiting, moving_to, deleted),
+    )
+
+
+def _next_slot(stored: str, now: float) -> int | None:
+    from rota_engine.model.schedule import Schedule
+    from rota_engine.rules.schedule import next_slot
+
+    return next_slot(Schedule.from_json(stored), now)
+
+
+def _activity(space: Space, id: str, now: float) -> str | None:
+    from rota_engine.views.ledger import Ledger
+
+    ledger = Ledger(space, id)
+    if ledger.running(now):
+        return "running"
+    return "queued" if any(now <= (each.expires or now) for each in ledger.requests) else None

@@ -1,0 +1,120 @@
+"""A routine's history of runs."""
+
+import json
+from collections import Counter
+from typing import Final, NamedTuple
+
+from rota_engine.model import facts as kinds
+from rota_engine.model.errors import BadInput
+from rota_engine.model.event import Event
+from rota_engine.model.facts import Run
+from rota_engine.model.occurrence import SCHEDULE, SLOT_PREFIX, Occurrence
+from rota_engine.model.run import Status
+from rota_engine.rules import admission
+from rota_engine.views.ledger import Ledger
+from rota_sync.facts import Fact
+from rota_sync.space import Space
+
+RUNS_KEPT: Final = 200
+
+_UNKNOWN = "Its device has not reported back. It may be asleep, off or cut off from the relay."
+
+
+class RunView(NamedTuple):
+    id: str
+    routine: str
+    occurrence: str
+    due: float
+    run: Run
+    twice: bool = False  # Another run had the same occurrence.
+    unread: bool = False
+    fact: Fact | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.run.status in (Status.QUEUED, Status.RUNNING)
+
+
+def history(space: Space, routine: str, limit: int = RUNS_KEPT) -> list[RunView]:
+    """Newest first, beginning with what is queued."""
+    ledger, limit = Ledger(space, routine), min(limit, RUNS_KEPT)
+    facts = [*ledger.select(kinds.START), *ledger.outcomes(limit + 1)]
+    views = [*_queued(ledger), *_recorded(ledger, facts)]
+    views.sort(key=lambda view: view.run.status != Status.QUEUED)
+    return views[:limit]
+
+
+def of_occurrence(space: Space, routine: str, occurrence: str) -> RunView | None:
+    ledger = Ledger(space, routine)
+    views = _recorded(ledger, ledger.runs_of(occurrence)) or _queued(ledger)
+    return next((view for view in views if view.occurrence == occurrence), None)
+
+
+def find(space: Space, routine: str, typed: str | None) -> RunView:
+    """The run whose id starts so; by default the latest that was not skipped."""
+    runs = history(space, routine)
+    if typed is None:
+        found = [view for view in runs if view.run.status != Status.SKIPPED][:1] or runs[:1]
+    else:
+        found = [view for view in runs if view.id.startswith(typed.strip().lower())]
+    if len(found) == 1:
+        return found[0]
+    if not runs:
+        raise BadInput("This routine has not run yet. `rota run` runs it now.")
+    raise BadInput(f"{len(found) or 'No'} runs have an id like {typed!r}. `rota runs` lists them.")
+
+
+def transcript(space: Space, view: RunView) -> list[Event] | None:
+    """The transcript of a run that has ended, or None if it has to be fetched first."""
+    if not (view.fact and view.fact.blobs):
+        return []
+    content = space.blobs.read(view.fact.blobs[0])
+    return None if content is None else [json.loads(line) for line in content.splitlines()]
+
+
+def is_news(run: Run) -> bool:
+    """Whether the user would want to see a run that they have not opened."""
+    return run.status not in (Status.SKIPPED, Status.CANCELLED, Status.RUNNING, Status.UNKNOWN)
+
+
+def _recorded(ledger: Ledger, facts: list[Fact]) -> list[RunView]:
+    now, read = ledger.space.now(), ledger.top(kinds.READ)
+    runs: dict[str, tuple[Fact, Run]] = {}
+    for fact in sorted(facts, key=lambda fact: (fact.number, fact.at, fact.id), reverse=True):
+        run = fact.body(Run)
+        if fact.kind == kinds.START and not ledger.is_running(fact, now):
+            run = run._replace(status=Status.UNKNOWN, reason=_UNKNOWN)
+        # A copied home may call a run interrupted that the original went on to finish.
+        if fact.key not in runs or runs[fact.key][1].status == Status.INTERRUPTED:
+            runs[fact.key] = (fact, run)
+    begun = Counter(kinds.occurrence_of(key) for key, (_, run) in runs.items() if run.began)
+    return [
+        RunView(
+            *(kinds.run_of(key), ledger.id, kinds.occurrence_of(key), fact.at, run),
+            twice=run.began and begun[kinds.occurrence_of(key)] > 1,
+            unread=is_news(run) and fact.number > (read.number if read else 0),
+            fact=fact,
+        )
+        for key, (fact, run) in runs.items()
+    ]
+
+
+def _queued(ledger: Ledger) -> list[RunView]:
+    space = ledger.space
+    occurrences, waiting = ledger.requests[::-1], ledger.waiting
+    if waiting and waiting[0].startswith(SLOT_PREFIX) and not ledger.runs_of(waiting[0]):
+        due = int(waiting[0].removeprefix(SLOT_PREFIX))
+        occurrences.append(Occurrence(ledger.id, waiting[0], SCHEDULE, due))
+    devices = space.devices() if occurrences else {}
+    views = []
+    for each in occurrences:
+        device = devices.get(each.target or space.device)
+        name = device.name if device else "an unknown device"
+        status, reason = Status.QUEUED, waiting[1] if waiting else f"Waiting for {name}."
+        if ledger.stop_asked(each.key):
+            status, reason = Status.CANCELLED, admission.STOPPED
+        elif each.expires is not None and space.now() > each.expires:
+            status, reason = Status.SKIPPED, admission.EXPIRED
+        run = Run(each.trigger, name, status, each.due, began=False, reason=reason)
+        views.append(RunView(each.key.partition(":")[2], ledger.id, each.key, each.due, run))
+    return views
