@@ -1,0 +1,112 @@
+"""What the app needs of the device that it runs on."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from rota_engine.model.event import Event
+from rota_engine.model.routine import Patch
+from rota_sync.space import Device as Member
+from rota_sync.space import Space
+
+
+class ModelChoice(NamedTuple):
+    """A model as the app shows it: never with its key."""
+
+    name: str
+    provider: str
+    id: str
+    base_url: str | None = None
+    default: bool = False
+
+
+class Download(NamedTuple):
+    """How far getting the embedded model has come, in bytes."""
+
+    stage: str
+    done: int
+    total: int
+
+
+class Listing(NamedTuple):
+    """A folder, and the paths of the folders in it by name."""
+
+    path: str
+    parent: str | None
+    children: dict[str, str]
+
+
+class Computer(Protocol):
+    """All that only a computer can do. A `folder` is a path or a registered name."""
+
+    def create(self, values: Patch, folder: str | None, *, install: bool) -> str: ...
+
+    def edit(self, id: str, patch: Patch, folder: str | None, base: Sequence[bytes]) -> None: ...
+
+    def folder_of(self, id: str) -> str | None:
+        """The path that a routine would work in here."""
+
+    def missing(self, id: str) -> list[str]:
+        """What keeps a routine from running here."""
+
+    async def move_here(self, id: str, folder: str | None) -> None: ...
+
+    async def take_over(self, ids: Sequence[str], heir: Member | None) -> None: ...
+
+    def follow(self, run: str) -> Callable[[], list[Event]]:
+        """A function that gives the steps of a run under way since it was last called."""
+
+    def folders(self) -> dict[str, str]:
+        """The registered folders' paths by name."""
+
+    def add_folder(self, path: str, name: str | None) -> None: ...
+
+    def remove_folder(self, name: str) -> None: ...
+
+    def browse(self, path: str) -> Listing:
+        """That folder, or the user's home folder if there is none such."""
+
+    def models(self) -> list[ModelChoice]: ...
+
+    async def found_models(self) -> list[ModelChoice]:
+        """Those of a model server that is running here."""
+
+    async def add_model(self, model: ModelChoice, key: str | None) -> None:
+        """Check that it can call a tool, and keep it."""
+
+    def remove_model(self, name: str) -> None: ...
+
+    def make_default(self, name: str) -> None: ...
+
+    async def embedded_size(self) -> int:
+        """The bytes that the embedded model still has to download. It asks the model hub."""
+
+    async def add_embedded(self, progress: Callable[[Download], None]) -> None:
+        """Download, check and keep it. After a cancel, the next call goes on from there."""
+
+
+class Device(Protocol):
+    @property
+    def space(self) -> Space:
+        """Changes after joining or recovering."""
+
+    @property
+    def zone(self) -> str:
+        """The viewer's IANA zone."""
+
+    @property
+    def notice(self) -> str | None:
+        """A standing warning, such as storage that may be evicted. Read again after each change."""
+
+    @property
+    def invitation(self) -> str | None:
+        """A pairing link that this page was opened with."""
+
+    @property
+    def computer(self) -> Computer | None:
+        """None on a phone."""
+
+    def watch(self, callback: Callable[[], None]) -> Callable[[], None]:
+        """Call back, in the event loop, after each change. Returns the way to unsubscribe."""
+
+    async def saved(self) -> None:
+        """Return once all that was written would survive a crash, or raise `RotaError`."""
