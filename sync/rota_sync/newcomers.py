@@ -39,8 +39,11 @@ class _Arrival(Exchange):
 class Joining(_Arrival):
     """Knock with an invitation, and wait for the inviter to add this device."""
 
-    def __init__(self, platform: Platform, invitation: pairing.Invitation, name: str) -> None:
+    def __init__(
+        self, platform: Platform, invitation: pairing.Invitation, name: str, *, can_run: bool = True
+    ) -> None:
         super().__init__(platform, invitation.space, name)
+        self._newcomer = self._newcomer._replace(can_run=can_run)
         self._invitation = invitation
 
     def _greet(self) -> None:

@@ -10,7 +10,7 @@ from rota_sync.encoding import decode, pack
 from rota_sync.errors import BadInput, Malformed
 from rota_sync.membership import Newcomer
 from rota_sync.ports import Crypto, Platform
-from rota_sync.roster import Roster
+from rota_sync.roster import EDITOR, Roster
 from rota_sync.space import Space
 
 INVITATION_LIFETIME = 10 * 60
@@ -114,7 +114,7 @@ def answer(space: Space, knock: wire.Knock) -> wire.Amend | wire.Decline | None:
             space.roster,
             space.identity,
             add=newcomer,
-            role=role,
+            role=role if newcomer.can_run else EDITOR,
             invitation=knock.invitation,
         )
     except Malformed:

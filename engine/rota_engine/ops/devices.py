@@ -46,11 +46,14 @@ async def await_newcomer(space: Space, invitation: pairing.Invitation) -> Device
     return device
 
 
-async def join(space: Space, link: str, name: str | None = None) -> Space:
-    """Join the inviter's space, bringing this device's routines along. Returns that space."""
+async def join(space: Space, link: str, name: str | None = None, *, can_run: bool = True) -> Space:
+    """Join the inviter's space, bringing this device's routines along. Returns that space.
+
+    A browser passes `can_run=False`, and becomes an editor whatever it was invited as.
+    """
     invitation = pairing.Invitation.parse(link)
     _check_free_to_enter(space, invitation.space)
-    arrival = Joining(space.store.platform, invitation, _name(space, name))
+    arrival = Joining(space.store.platform, invitation, _name(space, name), can_run=can_run)
     return await _arrive(space, invitation.relay, invitation.space, arrival)
 
 
