@@ -39,6 +39,14 @@ class Setup:
     def current_key(self) -> str | None:
         return _variable(self.key_env) or self.key
 
+    @property
+    def shown_url(self) -> str | None:
+        """`base_url` without the user name and password that it may hold."""
+        if self.base_url is None:
+            return None
+        parts = urlsplit(self.base_url)
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+
 
 def _variable(name: str | None) -> str | None:
     return os.environ.get(name or "", "").strip() or None

@@ -1,0 +1,109 @@
+"""One routine as add, edit, show and their like print it, with what stands in its way."""
+
+from rota_clients.cli import layout, shapes, times
+from rota_clients.cli.call import Call
+from rota_clients.cli.schedules import coming
+from rota_clients.cli.text import Part, bold, by_status, counted, cyan, dim, yellow
+from rota_engine.host import placement
+from rota_engine.host.local import models
+from rota_engine.model.routine import Routine
+from rota_engine.rules.schedule import upcoming
+from rota_engine.rules.wording import relative
+from rota_engine.views import inbox, routines
+from rota_engine.views.editing import routine_of
+from rota_engine.views.routines import RoutineView
+
+Row = tuple[str, layout.Line]
+
+
+def report(call: Call, id: str, verb: str | None = None) -> None:
+    """After a change, `verb` says what was done. Without one, everything about it is shown."""
+    space = call.space
+    view, routine, now = routines.get(space, id), routine_of(space, id), space.now()
+    active = view.about.enabled and not view.deleted
+    slots = upcoming(routine.schedule, now, 5) if active else []
+    missing = placement.missing_here(call.home, id) if view.here and not view.deleted else []
+    path = placement.path_of(call.home, id)
+    call.answer(
+        shapes.routine(view)
+        | {
+            "next_runs": [times.iso(slot, view.about.zone) for slot in slots],
+            "path": path and str(path),
+            "missing": missing or (view.about.missing if view.moving_to else []),
+            "missed": routine.missed,
+            "without_relay": routine.without_relay,
+            "pause_after": routine.pause_after,
+            "budget_tokens": routine.budget_tokens,
+            "budget_requests": routine.budget_requests,
+            "budget_cost": routine.budget_cost,
+        }
+    )
+    call.say(f"{verb} " if verb else "", bold(routine.name), dim(f"  {id[:8]}"))
+    rows = [*_state(view, now), *_when(view, slots, now), ("Runs on", _device(view, now))]
+    if routine.folder:
+        rows.append(("Folder", [routine.folder, dim(f"  {path}" if path else "")]))
+    call.pairs(rows if verb else [*rows, *_settings(call, view, routine, now)])
+    if view.deleted:
+        return
+    for text in [*missing, *(item.text for item in inbox.attention(view, now))]:
+        call.warn(text)
+    if slots and view.here and not call.home.is_up:
+        call.hint("`rota up` is not running here, so nothing runs on schedule until it is.")
+    if verb:
+        mention_pending(call)
+
+
+def mention_pending(call: Call) -> None:
+    space = call.space
+    if space.state.relay and len(space.outbox) and not space.state.connected:
+        then = "the relay is back" if call.home.is_up else "`rota sync` or `rota up`"
+        call.hint(f"Saved here. For your other devices it is pending until {then}.")
+
+
+def _state(view: RoutineView, now: float) -> list[Row]:
+    states: list[Part] = [cyan(view.activity)] if view.activity else []
+    if view.deleted:
+        states.append(yellow(f"in the trash, deleted {relative(view.deleted, now)}"))
+    elif not view.about.enabled:
+        states.append(yellow("paused"))
+    return [("" if n else "State", [state]) for n, state in enumerate(states)]
+
+
+def _when(view: RoutineView, slots: list[int], now: float) -> list[Row]:
+    lines = coming(slots, view.about.zone, now)
+    return [
+        ("Schedule", [f"{view.about.schedule} ({view.about.zone})"]),
+        *(("" if n else "Next runs", line) for n, line in enumerate(lines)),
+    ]
+
+
+def _device(view: RoutineView, now: float) -> layout.Line:
+    moving = yellow(f", until {view.moving_to.name} takes it" if view.moving_to else "")
+    if (device := view.device) is None:
+        return [yellow("not installed"), moving]
+    heard = f"last heard from {relative(device.seen, now)}" if device.seen else "not heard from yet"
+    state = "this device" if view.here else "online" if device.online else heard
+    return [device.name, dim(f" ({state})"), moving]
+
+
+def _settings(call: Call, view: RoutineView, routine: Routine, now: float) -> list[Row]:
+    default = models.default_name(call.home) if view.here else None
+    budget = (
+        f"{counted(routine.budget_tokens, 'token')}, "
+        f"{counted(routine.budget_requests, 'request')} and ${routine.budget_cost:g} a run"
+    )
+    pauses = f"after {counted(routine.pause_after, 'failed run')} in a row"
+    rows: list[Row] = [
+        ("Model", [routine.model or f"the default{f' ({default})' if default else ''}"]),
+        ("Mode", [routine.mode]),
+        ("Budget", [budget]),
+        ("Missed slots", [routine.missed]),
+        ("Without relay", [routine.without_relay]),
+        ("Pauses", [pauses if routine.pause_after else "never by itself"]),
+    ]
+    if view.about.recent:
+        last = relative(view.about.last_run or now, now)
+        rows.append(("Last run", [by_status(view.about.recent[0]), f" {last}"]))
+    if routine.description:
+        rows.append(("Description", [routine.description]))
+    return [*rows, ("Instructions", [routine.instructions])]

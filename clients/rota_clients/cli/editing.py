@@ -1,0 +1,146 @@
+"""`rota add`, `edit` and `copy`, which share their options."""
+
+from collections.abc import Callable
+from typing import Any, BinaryIO, TypeVar, cast
+
+import click
+
+from rota_clients.cli import details, editor, names
+from rota_clients.cli.call import Call, command
+from rota_engine.host import placement
+from rota_engine.model import routine as model
+from rota_engine.model.errors import BadInput
+from rota_engine.model.routine import Patch
+from rota_engine.ops.routines import free_name
+from rota_engine.views.editing import draft, from_template
+from rota_engine.views.routines import find
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _choice(flag: str, choices: tuple[str, ...], help: str) -> Callable[[F], F]:
+    """The engine checks the value, and is more forgiving of its spelling than `click.Choice`."""
+    return click.option(
+        flag,
+        metavar="|".join(choices),
+        help=help,
+        shell_complete=lambda _ctx, _option, typed: [c for c in choices if c.startswith(typed)],
+    )
+
+
+# Each is named after the field of `Patch` that it sets.
+_OPTIONS: list[Callable[[Any], Any]] = [
+    click.option("--prompt", "instructions", metavar="TEXT", help="What the agent should do."),
+    click.option(
+        "--prompt-file",
+        type=click.File("rb"),
+        metavar="FILE",
+        help="Read the prompt from a UTF-8 file, or - for stdin.",
+    ),
+    click.option(
+        "--template", metavar="T", shell_complete=names.templates, help="See `rota templates`."
+    ),
+    click.option(
+        "--when", "schedule", metavar="SCHEDULE", help='In English or cron, or "manual" for none.'
+    ),
+    click.option(
+        "--tz", "zone", metavar="ZONE", help="An IANA time zone, at first this computer's."
+    ),
+    click.option(
+        "--model", metavar="M", shell_complete=names.models, help='By name; "" for the default.'
+    ),
+    names.folder_option,
+    click.option("--mode", metavar="MODE", help="What it may do. This version has read-only."),
+    click.option("--description", metavar="TEXT", help="A line about it, for people."),
+    _choice("--missed", model.MISSED, "Run the latest missed slot late, or skip it."),
+    _choice("--without-relay", model.WITHOUT_RELAY, "What to do when the relay is out of reach."),
+    click.option(
+        "--pause-after", type=int, metavar="N", help="Pause after N failures in a row; 0 for never."
+    ),
+    click.option("--budget-tokens", type=int, metavar="N", help="The most tokens for one run."),
+    click.option(
+        "--budget-requests", type=int, metavar="N", help="The most model calls for one run."
+    ),
+    click.option("--budget-cost", type=float, metavar="USD", help="The most money for one run."),
+]
+_no_install = click.option("--no-install", is_flag=True, help="Do not run it on this computer.")
+
+
+def _routine_options(function: F) -> F:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def _patch(prompt_file: BinaryIO | None, template: str | None, **options: Any) -> Patch:
+    """What the options ask for, but for the template and a folder's path."""
+    if sum(each is not None for each in (options["instructions"], prompt_file, template)) > 1:
+        raise BadInput("Give only one of --prompt, --prompt-file and --template.")
+    if prompt_file:
+        options["instructions"] = editor.text_of(prompt_file)
+    if options["folder"]:
+        del options["folder"]
+    return cast(Patch, {key: value for key, value in options.items() if value is not None})
+
+
+def _texts_of(template: str | None) -> Patch:
+    """What a template changes in a routine that already has its name, schedule and folder."""
+    if template is None:
+        return {}
+    values = from_template(template)
+    return {"instructions": values["instructions"], "description": values["description"]}
+
+
+@command(
+    "add",
+    "rota add Briefing --template code-briefing --folder ~/code/shop",
+    'rota add Haiku --prompt "Write a haiku about today." --when "daily at 8"',
+    'rota add Review --prompt-file review.md --when "0 9 * * 1" --tz Asia/Tokyo',
+)
+@click.argument("name")
+@_routine_options
+@_no_install
+def add(call: Call, no_install: bool, **options: Any) -> None:
+    """Create a routine."""
+    values = _patch(**options)
+    if options["template"] is not None:
+        values = from_template(options["template"]) | values
+    if "instructions" not in values:
+        raise BadInput(
+            "Say what it should do, with --prompt TEXT, --prompt-file FILE or --template T."
+        )
+    id = placement.create(call.home, values, options["folder"] or None, install=not no_install)
+    details.report(call, id, "Added")
+
+
+@command("edit", 'rota edit Briefing --when "weekdays at 8:30"', "rota edit Briefing")
+@names.routine_argument
+@click.option("--name", metavar="NAME", help="Rename it.")
+@_routine_options
+def edit(call: Call, routine: str, **options: Any) -> None:
+    """Change a routine; with no options, in your $EDITOR."""
+    id = find(call.space, routine).id
+    before = draft(call.space, id)
+    if all(value is None for value in options.values()):
+        editor.edit(call, id, before)
+    else:
+        patch = _texts_of(options["template"]) | _patch(**options)
+        placement.edit(call.home, id, patch, options["folder"] or None)
+    changed = draft(call.space, id).heads != before.heads or options["folder"]
+    details.report(call, id, "Saved" if changed else "No change to")
+
+
+@command("copy", 'rota copy Briefing "Evening briefing" --when "weekdays at 17:00"')
+@names.routine_argument
+@click.argument("name", required=False)
+@_routine_options
+@_no_install
+def copy(call: Call, routine: str, no_install: bool, **options: Any) -> None:
+    """Create a routine from another."""
+    id = find(call.space, routine).id
+    values = draft(call.space, id).values
+    values["name"] = free_name(call.space, f"{values['name'][:90]} copy")
+    values |= _texts_of(options["template"]) | _patch(**options)
+    folder = placement.path_of(call.home, id) if options["folder"] is None else options["folder"]
+    made = placement.create(call.home, values, folder or None, install=not no_install)
+    details.report(call, made, "Added")

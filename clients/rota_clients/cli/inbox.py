@@ -1,0 +1,41 @@
+"""`rota inbox`."""
+
+from rota_clients.cli import layout, shapes
+from rota_clients.cli.call import Call, command
+from rota_clients.cli.text import bold, by_status, dim, yellow
+from rota_engine.rules.wording import relative
+from rota_engine.views.inbox import Item, items
+
+_EXCERPT = 240
+
+
+@command()
+def inbox(call: Call) -> None:
+    """Show unread results, and all that needs you."""
+    found, now = items(call.space), call.space.now()
+    call.answer([_shape(item) for item in found])
+    for item in found:
+        name = bold(item.routine.about.name if item.routine else "This device")
+        if item.run:
+            run = item.run.run
+            when = f" {relative(run.ended or run.started, now)} on {run.device}"
+            call.say(name, "  ", by_status(run.status), dim(f"{when}  {item.run.id[:8]}"))
+        else:
+            call.say(name, "  ", yellow(item.kind))
+        text = layout.cut(" ".join(item.text.split()), _EXCERPT) if item.run else item.text
+        call.show([*layout.hanging("  ", [text], call.out.width), []])
+    if not found:
+        call.say("Nothing is unread, and nothing needs you.")
+    elif any(item.run for item in found):
+        call.hint("`rota log ROUTINE` shows a whole result, and marks it as read.")
+
+
+def _shape(item: Item) -> shapes.Shape:
+    view = item.routine
+    return {
+        "kind": item.kind,
+        "routine": view and view.id,
+        "name": view and view.about.name,
+        "text": item.text,
+        "run": shapes.run(item.run, view.about.zone) if item.run and view else None,
+    }

@@ -1,0 +1,184 @@
+"""Running a routine now, stopping it, and looking at its runs."""
+
+import asyncio
+from contextlib import suppress
+
+import click
+
+from rota_clients.cli import layout, names, shapes, signals, sync, times
+from rota_clients.cli.call import Call, command
+from rota_clients.cli.live import LiveView
+from rota_clients.cli.text import Part, bold, by_status, counted, dim
+from rota_engine.host.following import follow
+from rota_engine.host.local import models
+from rota_engine.model.errors import RotaError
+from rota_engine.model.run import Status
+from rota_engine.ops import runs as ops
+from rota_engine.rules.wording import duration, relative
+from rota_engine.views import routines, runs
+from rota_engine.views.routines import RoutineView
+from rota_engine.views.runs import RunView
+from rota_engine.views.status import sync_status
+
+
+@command("run", "rota run Briefing", "rota run Briefing > briefing.md")
+@names.routine_argument
+def run(call: Call, routine: str) -> int:
+    """Run a routine now, and watch it.
+
+    It runs on the device that holds it, even when paused. Ctrl-C stops a run on this computer.
+    The exit status is 0 only if the run completed.
+    """
+    space, offline = call.space, _catch_up(call)
+    view = routines.find(space, routine)
+    if call.interactive and not call.yes:
+        _offer_what_it_lacks(call, view)
+    occurrence, live = ops.request(space, view.id), LiveView(call)
+    view = routines.get(space, view.id)
+    if view.device and not view.here:
+        call.hint(
+            f"Asking {view.device.name}, which needs `rota up` running. Ctrl-C stops waiting."
+        )
+    ran = asyncio.run(_watch(call, view.id, occurrence, live, stoppable=True))
+    if ran.active:
+        call.answer(shapes.run(ran, view.about.zone))
+        call.note(f"It is still {ran.run.status} on {ran.run.device}. `rota stop` ends it.")
+        return 1
+    with suppress(RotaError):  # The result is at hand without it.
+        live.complete(asyncio.run(ops.fetch_transcript(space, ran)))
+    live.finish(ran)
+    if not offline:
+        sync.send_now(call, "The outcome")
+    elif len(space.outbox):
+        call.warn("The outcome is saved here, and pending until the relay can be reached.")
+    call.answer(shapes.run(ran, view.about.zone))
+    if view.about.enabled and not routines.get(space, view.id).about.enabled:
+        call.hint("The routine is now paused. `rota resume` lets it run on schedule again.")
+    return 0 if ran.run.status == Status.COMPLETED else 1
+
+
+def _catch_up(call: Call) -> bool:
+    """Learn who holds and runs what, unless `rota up` sees to that. True if the relay is away."""
+    return not call.home.is_up and sync.try_once(call) is not None
+
+
+def _offer_what_it_lacks(call: Call, view: RoutineView) -> None:
+    from rota_clients.cli.location import bring_here
+    from rota_clients.cli.models import offer_one
+
+    moves = False
+    if not view.here and sync_status(call.space).device.can_run:
+        name, holder = view.about.name, view.device
+        moves = call.agrees(
+            f"{name} runs on {holder.name}. Move it to this computer, instead of asking there?"
+            if holder
+            else f"{name} is not installed anywhere. Install it on this computer?",
+            default=holder is None,
+        )
+    if (view.here or moves) and not view.about.model and not models.listing(call.home):
+        offer_one(call)
+    if moves:
+        bring_here(call, view, None)
+
+
+async def _watch(
+    call: Call, routine: str, occurrence: str, live: LiveView, *, stoppable: bool
+) -> RunView:
+    give_up = asyncio.Event()
+    if stoppable:
+        signals.on_stop(give_up.set)
+    ticking = asyncio.create_task(live.tick())
+    try:
+        return await follow(call.home, routine, occurrence, live.state, live.event, give_up)
+    finally:
+        ticking.cancel()
+
+
+@command()
+@names.routine_argument
+def stop(call: Call, routine: str) -> None:
+    """End a routine's current run. Its schedule goes on."""
+    space = call.space
+    if not routines.find(space, routine).here:
+        _catch_up(call)
+    view = routines.find(space, routine)
+    stopped = ops.stop(space, view.id)
+    if view.here:
+        stopped = [asyncio.run(_ended(call, each)) for each in stopped]
+    elif stopped:
+        sync.send_now(call, "The request to stop")
+    call.answer([shapes.run(each, view.about.zone) for each in stopped])
+    name = bold(view.about.name)
+    if not stopped:
+        call.say(name, " is not running.")
+    elif view.here:
+        call.say("Stopped ", name, ".")
+    else:
+        call.say(f"Asked {stopped[0].run.device} to stop ", name, ".")
+
+
+async def _ended(call: Call, view: RunView) -> RunView:
+    return await follow(
+        call.home, view.routine, view.occurrence, lambda _: None, lambda _: None, asyncio.Event()
+    )
+
+
+@command("runs")
+@names.routine_argument
+@click.option("-n", "count", type=click.IntRange(1), metavar="N", help="Only the latest N.")
+def list_runs(call: Call, routine: str, count: int | None) -> None:
+    """List a routine's runs, newest first."""
+    view, now = routines.find(call.space, routine, deleted=None), call.space.now()
+    found = runs.history(call.space, view.id, count or runs.RUNS_KEPT)
+    call.answer([shapes.run(each, view.about.zone) for each in found])
+    if not found:
+        call.say(bold(view.about.name), " has not run yet. `rota run` runs it now.")
+        return
+    call.table(
+        ("run", "when", "status", "trigger", "device", "took", "result"),
+        [_row(each, now) for each in found],
+    )
+    call.hint("`rota log ROUTINE [RUN]` shows a whole run.")
+
+
+def _row(view: RunView, now: float) -> list[Part]:
+    run = view.run
+    marks = {"late": run.late, "ran twice": view.twice, counted(run.slots, "slot"): run.slots > 1}
+    status = ", ".join([run.status, *(mark for mark, holds in marks.items() if holds)])
+    return [
+        dim(view.id[:8]),
+        relative(run.started, now),
+        by_status(run.status, status),
+        run.trigger,
+        run.device,
+        duration(run.ended - run.started) if run.began and run.ended else "",
+        layout.cut(" ".join((run.reason or run.result or "")[:1000].split()), 200),
+    ]
+
+
+@command("log", "rota log Briefing", "rota log Briefing 5e1f")
+@names.routine_argument
+@click.argument("run", required=False)
+def log(call: Call, routine: str, run: str | None) -> None:
+    """Show a run's transcript, following it if it is live.
+
+    RUN is the start of an id from `rota runs`; by default the latest. Ctrl-C only stops watching.
+    """
+    space, live = call.space, LiveView(call, whole=True)
+    view = routines.find(space, routine, deleted=None)
+    ran = runs.find(space, view.id, run)
+    when = f"  {ran.id[:8]}, {ran.run.trigger}, {times.readable(ran.run.started)}"
+    call.say(bold(view.about.name), dim(when))
+    if ran.run.status == Status.RUNNING:
+        ran = asyncio.run(_watch(call, view.id, ran.occurrence, live, stoppable=False))
+    try:
+        events = asyncio.run(ops.fetch_transcript(space, ran))
+    except RotaError as error:
+        events = None
+        call.warn(f"Only its result is at hand, not its steps. {error}")
+    live.complete(events or [])
+    live.finish(ran)
+    call.answer(shapes.run(ran, view.about.zone) | {"transcript": events})
+    # The marker covers all earlier runs too, so it must not pass one that is still unread.
+    if next((each.id for each in runs.history(space, view.id) if each.unread), None) == ran.id:
+        ops.mark_read(space, view.id)
