@@ -77,12 +77,15 @@ class Conversation(Generic[E]):
             self._fail(error)
 
     async def _write(self) -> None:
-        # A closed socket is for the reader to report: a refusal may be waiting that says why.
-        with suppress(Unreachable):
+        try:
             while True:
                 frame = await self._to_send.get()
                 await self._platform.storage.flush()
                 await self._socket.send(frame)
+        except Unreachable:
+            pass  # For the reader to report: a refusal may be waiting that says why.
+        except StoreError as error:
+            self._fail(error)
 
     def _stop_waiting(self) -> None:
         if self._deadline:

@@ -17,11 +17,11 @@ class Newcomer(NamedTuple):
     signing_key: bytes
     agreement_key: bytes
     name: str
-    can_run: bool = True  # A browser cannot, and becomes an editor whatever it was invited as.
+    can_run: bool = True
 
     @classmethod
-    def of(cls, identity: keys.Identity, name: str, *, can_run: bool = True) -> "Newcomer":
-        return cls(identity.signing_key, identity.agreement_key, name, can_run)
+    def of(cls, identity: keys.Identity, name: str) -> "Newcomer":
+        return cls(identity.signing_key, identity.agreement_key, name)
 
 
 def keyring(crypto: Crypto, roster: Roster, identity: keys.Identity) -> Keyring:

@@ -17,7 +17,7 @@ class _Arrival(Exchange):
         self.admitted: Roster | None = None
         self._platform = platform
         self._space = space
-        self._newcomer = Newcomer.of(self.identity, name)
+        self._newcomer = Newcomer.of(self.identity, name)._replace(can_run=platform.can_run)
         self._roster = Roster()
 
     def _handle(self, frame: wire.Frame) -> None:
@@ -39,11 +39,8 @@ class _Arrival(Exchange):
 class Joining(_Arrival):
     """Knock with an invitation, and wait for the inviter to add this device."""
 
-    def __init__(
-        self, platform: Platform, invitation: pairing.Invitation, name: str, *, can_run: bool = True
-    ) -> None:
+    def __init__(self, platform: Platform, invitation: pairing.Invitation, name: str) -> None:
         super().__init__(platform, invitation.space, name)
-        self._newcomer = self._newcomer._replace(can_run=can_run)
         self._invitation = invitation
 
     def _greet(self) -> None:
@@ -73,8 +70,9 @@ class Recovering(_Arrival):
     def _not_in_yet(self) -> None:
         if self._roster.recovery != self._recovery.id:
             raise Malformed("its roster lacks the recovery key")
-        crypto, wish = self._platform.crypto, self._newcomer.name
-        name = pairing.free_name(crypto, self._roster, self._recovery, wish)
+        crypto, roster = self._platform.crypto, self._roster
+        names = membership.names(crypto, roster, membership.keyring(crypto, roster, self._recovery))
+        name = pairing.free_name(self._newcomer.name, [names[id] for id in roster.active])
         newcomer = self._newcomer._replace(name=name)
         amended = membership.amend(self._platform, self._roster, self._recovery, add=newcomer)
         self.ask(wire.Amend(amended.raw[-1]), self._amended)

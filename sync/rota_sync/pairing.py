@@ -10,7 +10,7 @@ from rota_sync.encoding import decode, pack
 from rota_sync.errors import BadInput, Malformed
 from rota_sync.membership import Newcomer
 from rota_sync.ports import Crypto, Platform
-from rota_sync.roster import EDITOR, Roster
+from rota_sync.roster import EDITOR
 from rota_sync.space import Space
 
 INVITATION_LIFETIME = 10 * 60
@@ -105,9 +105,8 @@ def answer(space: Space, knock: wire.Knock) -> wire.Amend | wire.Decline | None:
         newcomer = decode(Newcomer, plain)
     except Malformed:
         return None
-    newcomer = newcomer._replace(
-        name=free_name(platform.crypto, space.roster, space.identity, newcomer.name)
-    )
+    taken = [device.name for device in space.devices().values() if not device.removed]
+    newcomer = newcomer._replace(name=free_name(newcomer.name, taken))
     try:
         roster = membership.amend(
             platform,
@@ -122,10 +121,9 @@ def answer(space: Space, knock: wire.Knock) -> wire.Amend | wire.Decline | None:
     return wire.Amend(roster.raw[-1])
 
 
-def free_name(crypto: Crypto, roster: Roster, reader: keys.Identity, wish: str) -> str:
+def free_name(wish: str, names: list[str]) -> str:
     """The name a newcomer asked for, numbered if a device has it already."""
-    names = membership.names(crypto, roster, membership.keyring(crypto, roster, reader))
-    taken = {names[id].casefold() for id in roster.active}
+    taken = {name.casefold() for name in names}
     wish = "".join(filter(str.isprintable, wish))[:MAX_NAME].strip() or "device"
     name, number = wish, 1
     while name.casefold() in taken:

@@ -94,6 +94,10 @@ class Network(Protocol):
 
 class Platform(Protocol):
     @property
+    def can_run(self) -> bool:
+        """False for a browser, which is an editor whatever it was invited as."""
+
+    @property
     def crdt(self) -> Crdt: ...
 
     @property

@@ -46,19 +46,18 @@ async def await_newcomer(space: Space, invitation: pairing.Invitation) -> Device
     return device
 
 
-async def join(space: Space, link: str, name: str | None = None, *, can_run: bool = True) -> Space:
-    """Join the inviter's space, bringing this device's routines along. Returns that space.
-
-    A browser passes `can_run=False`, and becomes an editor whatever it was invited as.
-    """
+async def join(space: Space, link: str, name: str | None = None) -> Space:
+    """Join the inviter's space, bringing this device's routines along. Returns that space."""
     invitation = pairing.Invitation.parse(link)
     _check_free_to_enter(space, invitation.space)
-    arrival = Joining(space.store.platform, invitation, _name(space, name), can_run=can_run)
+    arrival = Joining(space.store.platform, invitation, _name(space, name))
     return await _arrive(space, invitation.relay, invitation.space, arrival)
 
 
 async def recover(space: Space, key: str, address: str | None, name: str | None = None) -> Space:
     """Enter a space as a runner with its recovery key. Returns that space."""
+    if not space.store.platform.can_run:
+        raise BadInput("The recovery key adds a runner. Use it on a computer, with `rota recover`.")
     parsed = pairing.RecoveryKey.parse(key)
     known = space.state.relay if parsed.space == space.id else None
     if not (address := address or known):

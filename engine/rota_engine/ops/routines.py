@@ -24,7 +24,7 @@ def create(space: Space, values: Patch, *, install: bool = True) -> str:
         _check_name(space, id, stored["name"])
         _check_room(space, id)
         space.documents.edit(id, {"kind": KIND, **DEFAULTS, **stored}, TEXTS)
-        if install and space.devices()[space.device].can_run:
+        if install and space.store.platform.can_run and space.devices()[space.device].can_run:
             space.facts.add(space.facts.make(kinds.CLAIM, id, kinds.Empty(), number=1))
     return id
 

@@ -8,6 +8,8 @@ from rota_sync.ports import Crdt, Crypto, Network, Storage
 
 
 class Native:
+    can_run = True
+
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
 
