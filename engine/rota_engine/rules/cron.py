@@ -42,11 +42,7 @@ _FIELDS: Final = (
     ("month", range(1, 13)),
     ("day of the week", range(8)),
 )
-_DAY_FIELD, _MONTH_FIELD, _WEEKDAY_FIELD = 2, 3, 4
-_NAMED: Final = {
-    _MONTH_FIELD: {name[:3]: number for number, name in enumerate(MONTH_NAMES, 1)},
-    _WEEKDAY_FIELD: {name[:3]: number % 7 for number, name in enumerate(DAY_NAMES, 1)},
-}
+_DAY_FIELD, _WEEKDAY_FIELD = 2, 4
 _TERM: Final = re.compile(
     r"(?:\*|(?P<low>\d\d?|[a-z]{3})(?:-(?P<high>\d\d?|[a-z]{3}))?)(?:/(?P<step>\d\d?))?", re.ASCII
 )
@@ -172,32 +168,38 @@ def _field(index: int, text: str) -> frozenset[int]:
     return frozenset(values)
 
 
-def _term(index: int, term: str) -> range:
-    """The values of one item in a field's list. Raises ValueError."""
+def _term(index: int, term: str) -> list[int]:
+    """The values of one item in a field's list. Raises ValueError.
+
+    croniter reads more than Debian's cron does, and some of it otherwise: "9-9" as every hour,
+    "22-2" as going round midnight, "*/90" minutes as hourly. So it gets only rising ranges.
+    """
     allowed = _FIELDS[index][1]
     parts = _TERM.fullmatch(term)
     if parts is None:
         raise ValueError(term)
-    low, high, step = allowed[0], allowed[-1], int(parts["step"] or 1)
+    step = int(parts["step"] or 1)
+    low, high = allowed[0], allowed[-1]
     if parts["low"]:
-        low = _value(index, parts["low"])
-        if parts["high"]:
-            high = _value(index, parts["high"])
-        elif not parts["step"]:
-            high = low
-    if index == _WEEKDAY_FIELD and high == 0 < low:
+        (low,) = _read(index, parts["low"])
+        if parts["high"] or not parts["step"]:
+            (high,) = _read(index, parts["high"] or parts["low"])
+    if index == _WEEKDAY_FIELD and parts["low"] == "7":
+        low = 7
+    if index == _WEEKDAY_FIELD and high == 0 and (low or parts["high"] == "7"):
         high = 7  # "sat-sun"
-    # A longer step would not do what it seems to: "*/90" minutes is hourly.
     if low > high or not 0 < step <= len(allowed):
         raise ValueError(term)
-    return range(low, high + 1, step)
+    return [low] if low == high else _read(index, f"{low}-{high}/{step}")
 
 
-def _value(index: int, text: str) -> int:
-    value = int(_NAMED.get(index, {}).get(text, text))
-    if value not in _FIELDS[index][1]:
-        raise ValueError(text)
-    return value
+def _read(index: int, text: str) -> list[int]:
+    # Imported late: it takes longer than the rest of the rules together.
+    from croniter import croniter
+
+    expression = " ".join(text if field == index else "*" for field in range(len(_FIELDS)))
+    values = croniter.expand(expression)[0][index]
+    return [*_FIELDS[index][1]] if "*" in values else [*map(int, values)]
 
 
 def _refusal(reason: str) -> BadInput:
