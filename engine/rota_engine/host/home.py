@@ -49,7 +49,8 @@ class Home:
             return not lock.try_acquire()
 
     def live_transcript(self, run: str) -> Path:
-        return self.path / "runs" / f"{run}.jsonl"
+        # Another device may have chosen the id, so it is never taken as a path.
+        return self.path / "runs" / f"{''.join(filter(str.isalnum, run))}.jsonl"
 
     def ring(self) -> None:
         """Tell the dispatcher's process that the store has changed. The datagram says nothing."""

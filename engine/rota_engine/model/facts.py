@@ -74,8 +74,8 @@ def run_key(occurrence: str, run: str) -> str:
 
 
 def occurrence_of(key: str) -> str:
-    return key.partition(" ")[0]
+    return key.rpartition(" ")[0]
 
 
 def run_of(key: str) -> str:
-    return key.partition(" ")[2]
+    return key.rpartition(" ")[2]
