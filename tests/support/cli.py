@@ -98,14 +98,25 @@ class Running:
         self.process.wait()
 
 
+class _Keyboard(io.BytesIO):
+    def isatty(self):
+        return True
+
+
 class Rota:
     """One device. `environment` is added to this process's own."""
 
     def __init__(self, home, command=None, **environment):
         self.home = Path(home)
         self.command = command
-        # An unexpected error then shows as the traceback that it is, and fails the test.
-        self.environment = {"ROTA_HOME": str(home), "ROTA_DEBUG": "1", **environment}
+        self.environment = {
+            "ROTA_HOME": str(home),
+            "ROTA_DEBUG": "1",  # An unexpected error shows as a traceback, and fails the test.
+            # As a user has them: with bytecode kept, and output that needs flushing.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONUNBUFFERED": "",
+            **environment,
+        }
         self._started = []
 
     def __enter__(self):
@@ -121,18 +132,22 @@ class Rota:
 
     def __call__(self, *arguments, stdin=b"", patience=PATIENCE):
         if self.command is None:
-            return self._in_process([*map(str, arguments)], stdin)
+            return self._in_process([*map(str, arguments)], io.BytesIO(stdin))
         running = self.start(*arguments, stdin=subprocess.PIPE)
         with running.process.stdin as pipe:
             pipe.buffer.write(stdin)
         return running.wait(patience)
+
+    def typing(self, keys, *arguments):
+        """Run a command for a user at a keyboard, who answers its questions with `keys`."""
+        return self._in_process([*map(str, arguments)], _Keyboard(keys.encode()))
 
     def _in_process(self, arguments, stdin):
         from rota_clients.cli.root import invoke
 
         with (
             mock.patch.dict(os.environ, self.environment),
-            mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin))),
+            mock.patch.object(sys, "stdin", io.TextIOWrapper(stdin)),
             redirect_stdout(io.StringIO()) as out,
             redirect_stderr(io.StringIO()) as err,
         ):
@@ -166,6 +181,10 @@ class Rota:
         announced = json.loads(running.line())
         running.url, running.port = announced["url"], announced["port"]
         return running
+
+    def statuses(self, routine):
+        """Of its runs, newest first."""
+        return [run["status"] for run in self.json("runs", routine)]
 
     def use_model(self, url, *options):
         self.ok(

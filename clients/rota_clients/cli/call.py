@@ -24,7 +24,7 @@ class Call:
     """Results go to stdout, as text or as one JSON value. Remarks and questions go to stderr."""
 
     def __init__(self) -> None:
-        self.path: Path | None = None
+        self.home_path: Path | None = None
         self.json = False
         self.yes = False
         self.resources = ExitStack()
@@ -36,7 +36,7 @@ class Call:
     def home(self) -> "Home":
         from rota_engine.host.home import opened
 
-        return self.resources.enter_context(opened(self.path))
+        return self.resources.enter_context(opened(self.home_path))
 
     @property
     def space(self) -> "Space":
@@ -101,7 +101,7 @@ class Call:
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
-    if option.name == "path" and value == "":
+    if option.name == "home_path" and value == "":
         raise click.BadParameter("give a folder", ctx, option)
     if value:
         setattr(ctx.obj, str(option.name), Path(value) if isinstance(value, str) else value)
@@ -111,7 +111,7 @@ def _common_options() -> list[click.Parameter]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember, "is_eager": True}
     return [
         click.Option(
-            ["--home", "path"],
+            ["--home", "home_path"],
             type=click.Path(file_okay=False),
             metavar="DIR",
             help="This device's folder. Default: ROTA_HOME, or your data folder.",

@@ -5,6 +5,12 @@ from click.shell_completion import get_completion_class
 
 from rota_clients.cli.call import Call, command
 
+# Bash would insert a name as it is, spaces and all, unless the user has opened a quote.
+_UNQUOTED = "COMPREPLY+=($value)"
+_QUOTED = r"""[[ ${COMP_WORDS[COMP_CWORD]} == \'* ]] || printf -v value %q "$value"
+            [[ ${COMP_WORDS[COMP_CWORD]} == \"* ]] && value=${value//\\ / }
+            COMPREPLY+=("$value")"""
+
 
 @command(
     "completion",
@@ -18,6 +24,6 @@ def completion(call: Call, shell: str) -> None:
     kind = get_completion_class(shell)
     assert kind
     root = click.get_current_context().find_root().command
-    script = kind(root, {}, "rota", "_ROTA_COMPLETE").source()
+    script = kind(root, {}, "rota", "_ROTA_COMPLETE").source().replace(_UNQUOTED, _QUOTED)
     call.answer({"shell": shell, "script": script})
     call.show([[line] for line in script.splitlines()])

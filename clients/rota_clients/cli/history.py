@@ -46,7 +46,7 @@ def history(call: Call, routine: str, count: int | None) -> None:
 def _lines(difference: Difference, width: int | None) -> list[layout.Line]:
     field, before, after, lost = difference
     if field not in TEXTS:
-        was = [red(before), " -> "] if before else []
+        was: layout.Line = [red(before), " -> "] if before else []
         loss = yellow("  (lost to an edit made elsewhere at the same time)" if lost else "")
         return layout.hanging(f"  {field}: ", [*was, green(after or "none"), loss], width)
     lines: list[layout.Line] = [[f"  {field}:"]]

@@ -73,7 +73,13 @@ def status(call: Call) -> None:
     state, now = sync_status(call.space), call.space.now()
     call.answer(shape(call))
     rows: list[tuple[str, layout.Line]] = [
-        ("Device", [bold(state.device.name), dim(f" ({state.device.role})")]),
+        (
+            "Device",
+            [
+                bold(state.device.name),
+                dim(f" ({'removed' if state.device.removed else state.device.role})"),
+            ],
+        ),
         ("Home", [str(call.home.path)]),
         ("Scheduler", [green("running") if call.home.is_up else yellow("off; run `rota up`")]),
         ("Relay", [state.relay or "none; `rota connect` sets one up, for more devices"]),
