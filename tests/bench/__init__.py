@@ -1,0 +1,1 @@
+"""Rota's benchmark: `python -m tests.bench --help`."""
