@@ -157,12 +157,12 @@ def test_the_recovery_key_ends_a_fork(rota, device, tmp_path, keep):
     device("third").ok("recover", key, "--relay", relay.url, "--name", "third")
 
     assert "rota recover" in rota("sync").err
+    assert "rota recover" in second("sync").err
     assert "--keep" in rota("recover", key).err
     assert not rota.json("recover", key, "--keep", keep)["forked"]
     names = {each["name"] for each in rota.json("devices")}
     assert names == {"laptop", "second" if keep == "this" else "third"}
     if keep == "relay":
         # The branch that counts has never heard of this device.
-        assert "was removed" in second("sync").err
-        assert second.json("recover", key)["problem"] is None
+        assert second.json("recover", key, "--keep", keep)["problem"] is None
         assert len(second.json("devices")) == 3

@@ -21,7 +21,7 @@ def inbox(call: Call) -> None:
             when = f" {relative(run.ended or run.started, now)} on {run.device}"
             call.say(name, "  ", by_status(run.status), dim(f"{when}  {item.run.id[:8]}"))
         else:
-            call.say(name, "  ", yellow(item.kind))
+            call.say(name, "  ", yellow("needs you"))
         text = layout.cut(" ".join(item.text.split()), _EXCERPT) if item.run else item.text
         call.show([*layout.hanging("  ", [text], call.out.width), []])
     if not found:

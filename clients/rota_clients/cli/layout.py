@@ -12,6 +12,7 @@ Line = Sequence[Part]
 ELLIPSIS = "…"
 _GAP = 2
 _NARROWEST = 6
+_SHORT = 24
 
 
 def cells(text: str) -> int:
@@ -38,7 +39,7 @@ def cut(text: str, width: int | None) -> str:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Part]], width: int | None) -> list[Line]:
-    """Columns that are empty are left out, and the widest give way until the rest fit."""
+    """Columns that are empty are left out."""
     columns = [
         [(heading.upper(), dim("").code), *map(split, column)]
         for heading, column in zip(headings, zip(*rows, strict=True), strict=True)
@@ -46,10 +47,18 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Part]], width: int | 
     ]
     widths = [max(cells(text) for text, _ in column) for column in columns]
     if width:
-        widths = [min(each, width) for each in widths]
-        while sum(widths) + _GAP * (len(widths) - 1) > width and max(widths) > _NARROWEST:
-            widths[widths.index(max(widths))] -= 1
+        widths = _fitted(widths, width - _GAP * (len(widths) - 1))
     return [_row(row, widths) for row in zip(*columns, strict=True)]
+
+
+def _fitted(wanted: Sequence[int], room: int) -> list[int]:
+    """Long texts, such as names, give way before short ones, such as statuses."""
+    widths = [min(each, max(room, _NARROWEST)) for each in wanted]
+    long = [column for column, each in enumerate(wanted) if each > _SHORT]
+    for columns, least in ((long, 2 * _NARROWEST), (range(len(widths)), _NARROWEST)):
+        while sum(widths) > room and any(widths[column] > least for column in columns):
+            widths[max(columns, key=widths.__getitem__)] -= 1
+    return widths
 
 
 def _row(row: Sequence[tuple[str, str]], widths: Sequence[int]) -> Line:

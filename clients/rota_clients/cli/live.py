@@ -11,6 +11,7 @@ from rota_engine.host.transcripts import joined
 from rota_engine.model.event import Event, Result, Text
 from rota_engine.model.facts import Run
 from rota_engine.model.run import Status
+from rota_engine.rules import admission
 from rota_engine.rules.wording import duration
 from rota_engine.views.runs import RunView
 
@@ -48,7 +49,10 @@ class LiveView:
             self._doing = "Working"
             self._step(dim(f"Running on {run.device}."))
         elif run.status == Status.QUEUED:
-            self._doing = (run.reason or "Waiting").rstrip(".")
+            self._doing = f"Waiting for {run.device}"
+            if run.reason in (admission.QUEUED, admission.NO_RELAY):
+                self._doing = "Waiting"
+                self._step(yellow(run.reason))
 
     def event(self, event: Event) -> None:
         self._seen.append(event)

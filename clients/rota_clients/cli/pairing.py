@@ -102,6 +102,8 @@ def recover(
     with call.err.waiting("Recovering…"):
         if keep:
             devices.resolve_fork(call.space, key, keep)
+        # The list that was kept may never have had this device.
+        if keep and not sync_status(call.space).device.removed:
             asyncio.run(relay.sync(call.space))
         else:
             asyncio.run(devices.recover(call.space, key, address, name))

@@ -150,6 +150,7 @@ def _unexpected(error: Exception) -> str:
 
 
 def _fail(call: Call, message: str, status: int) -> int:
+    call.out.end_line()
     call.note(red("Error: "), message)
     call.answer({"error": message})
     return status

@@ -16,6 +16,7 @@ from rota_sync.errors import SyncError
 from rota_sync.link import Link
 
 _LOOK_EVERY = 0.05
+_LOOK_ELSEWHERE_EVERY = 0.25  # There are no steps to see, and the wait can last an hour.
 _PATIENCE_WITHOUT_RELAY = 5
 
 
@@ -65,7 +66,7 @@ async def follow(
             if not here and not hosting:
                 link = link or await stack.enter_async_context(_linked(home))
                 _check_sent(home, link, asyncio.get_running_loop().time() - began)
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_LOOK_EVERY if here else _LOOK_ELSEWHERE_EVERY)
 
 
 def _check_sent(home: Home, link: Link, waited: float) -> None:
