@@ -14,8 +14,9 @@ import filelock
 import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
+from starlette.types import ASGIApp
 from starlette.websockets import WebSocket
 
 from rota_relay import admission
@@ -28,10 +29,13 @@ from rota_sync.errors import RotaError, StoreError
 from rota_sync.native import crypto
 
 _KEEPALIVE = 60
-_JOIN = "This is an invitation to Rota. On the new computer, run:\n\nrota join 'THE WHOLE LINK'\n"
+_JOIN = (
+    "This is an invitation to Rota. On the new computer, run:\n\nrota join 'THE WHOLE LINK'\n\n"
+    "On a phone, copy the whole link and paste it into Rota's app.\n"
+)
 
 
-def build(hub: Hub, database: GroupCommit, token: str) -> Starlette:
+def build(hub: Hub, database: GroupCommit, token: str, app: ASGIApp | None = None) -> Starlette:
     async def connect(websocket: WebSocket) -> None:
         await websocket.accept()
         await Carrier(hub, websocket).run()
@@ -59,9 +63,20 @@ def build(hub: Hub, database: GroupCommit, token: str) -> Starlette:
             WebSocketRoute("/spaces/{space}", connect),
             Route("/health", health),
             Route("/metrics", metrics),
-            Route("/join", PlainTextResponse(_JOIN)),
+            *_pages(app),
         ]
     )
+
+
+def _pages(app: ASGIApp | None) -> list[BaseRoute]:
+    if app is None:
+        return [Route("/join", PlainTextResponse(_JOIN))]
+    # Relative, because a proxy may put the relay under a path. Browsers carry the fragment along.
+    return [
+        Route("/join", RedirectResponse("./")),
+        Route("/join/", RedirectResponse("../")),
+        Mount("/", app),
+    ]
 
 
 class _Server(uvicorn.Server):
@@ -88,12 +103,17 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _serve(
-    folder: Path, token: str, listener: socket.socket, limits: Limits, announce: Callable[[], None]
+    folder: Path,
+    token: str,
+    listener: socket.socket,
+    limits: Limits,
+    announce: Callable[[], None],
+    app: ASGIApp | None,
 ) -> None:
     async with open_database(folder / "relay.db") as database:
         hub = Hub(database, crypto, token, limits, time.time, os.urandom)
         config = uvicorn.Config(
-            build(hub, database, token),
+            build(hub, database, token, app),
             ws="websockets-sansio",
             ws_max_size=wire.MAX_FRAME,
             ws_per_message_deflate=False,  # Frames are ciphertext.
@@ -113,14 +133,22 @@ async def _serve(
 
 
 def serve(
-    folder: Path, host: str, port: int, limits: Limits, announce: Callable[[int], None]
+    folder: Path,
+    host: str,
+    port: int,
+    limits: Limits,
+    announce: Callable[[int], None],
+    app: ASGIApp | None = None,
 ) -> None:
-    """Serve until SIGINT or SIGTERM. `announce` gets the port, once connections are accepted."""
+    """Serve until SIGINT or SIGTERM. `announce` gets the port, once connections are accepted.
+
+    `app` answers every address that is not the relay's own, and invitation links lead into it.
+    """
     token = admission.token(folder)
     try:
         with filelock.FileLock(folder / "relay.lock", timeout=2), _listen(host, port) as listener:
             bound = listener.getsockname()[1]
-            asyncio.run(_serve(folder, token, listener, limits, lambda: announce(bound)))
+            asyncio.run(_serve(folder, token, listener, limits, lambda: announce(bound), app))
     except filelock.Timeout:
         raise RotaError(
             f"Another relay is using {folder}. Stop it, or give another --data."
