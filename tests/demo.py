@@ -128,14 +128,8 @@ def _move(scratch, laptop, server):
 
 
 def embedded_model(*options):
-    """The first device asks before a download, and checks the model. The second need not."""
-    added = []
-
-    def add(device):
-        show(device, "model", "add", "local", *options, *["--no-check"] * len(added))
-        added.append(device)
-
-    return add
+    """What adds the embedded model. It asks before a download, unless `options` has --yes."""
+    return lambda device: show(device, "model", "add", "local", *options)
 
 
 def own_model():

@@ -157,8 +157,8 @@ def test_the_embedded_model_is_downloaded_only_after_a_yes(rota, monkeypatch):
     assert (unasked.status, declined.status) == (2, 1)
     assert "1.9 GB" in unasked.err and "--yes" in unasked.err and "1.9 GB" in declined.err
     assert rota.json("model", "list") == []
-    assert "50%  950 MB of 1.9 GB" in rota("model", "add", "local", "--no-check", "--yes").err
-    assert rota.json("model", "add", "local", "--no-check")["default"]
+    assert "50%  950 MB of 1.9 GB" in rota("model", "add", "local", "--yes").err
+    assert rota.json("model", "add", "local")["default"]
 
 
 def test_models_are_listed_without_their_secrets(rota):

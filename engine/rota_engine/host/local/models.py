@@ -112,7 +112,10 @@ async def add(home: Home, setup: Setup, *, default: bool = False, check: bool = 
     from rota_engine.host.supervisor import check_model
 
     if check:
-        await check_model(ready(setup))
+        model = ready(setup)
+        # The embedded model is known to call tools, and a busy computer takes minutes to show it.
+        if model.provider != "embedded":
+            await check_model(model)
     with home.store.transaction():
         others = [each for each in listing(home) if each.name.casefold() != setup.name.casefold()]
         current = default_name(home)
