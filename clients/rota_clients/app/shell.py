@@ -1,12 +1,179 @@
-"""The frame around every screen."""
+"""Starting the app on a page: routes, keys, and following the store."""
+
+import asyncio
+import importlib
+import re
+from contextlib import suppress
+from typing import Final
+from urllib.parse import unquote
 
 import flet as ft
 
+from rota_clients.app import fonts, theme
 from rota_clients.app.context import Device
-from rota_engine.views import routines
+from rota_clients.app.frame import Frame
+from rota_clients.app.parts import kit
+from rota_clients.app.session import (
+    THEME_SETTING,
+    WELCOMED_SETTING,
+    App,
+    Screen,
+    explain,
+    skip_update,
+)
+from rota_engine.model.errors import BadInput
+
+# A pattern's groups are the arguments of its module's `build`.
+_ROUTES: Final = {
+    "/": "routines",
+    "/(inbox|week|devices|settings|trash|templates|welcome)": None,
+    "/(new)(?:/(template|copy)/([^/]+))?": "editor",
+    "/routines/([^/]+)": "routine",
+    "/routines/([^/]+)/edit": "editor",
+    "/routines/([^/]+)/versions": "versions",
+    "/routines/([^/]+)/runs/([^/]+)(?:/([^/]+))?": "run",
+}
+_TICK: Final = 15  # For countdowns.
+_BETWEEN_UPDATES: Final = 0.05
 
 
 async def start(page: ft.Page, device: Device) -> None:
     """Show the app on a page. Routes are hash-style; the host serves `assets/` at its root."""
-    page.title = "Rota"
-    page.add(*(ft.Text(view.about.name) for view in routines.page(device.space, limit=50)))
+    page.theme, page.dark_theme = theme.build(dark=False), theme.build(dark=True)
+    page.theme_mode = ft.ThemeMode(device.space.store.setting(THEME_SETTING, "system"))
+    fonts.load(page, fonts.TEXT, fonts.CODE)
+    _Shell(page, device).open()
+
+
+class _Shell:
+    def __init__(self, page: ft.Page, device: Device) -> None:
+        self._app = app = App(page, device, self._show_failure)
+        self._frame = Frame(app)
+        self._screen = Screen("", [])
+        self._route = page.route or "/"
+        self._built_for = self._circumstances()
+        self._following: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
+        page.on_route_change = app.on(self._route_changed)
+        page.on_resize = app.stale.set
+        page.on_keyboard_event = self._key_pressed
+        page.on_connect = self._follow
+        page.on_disconnect = self._stop_following
+        page.on_close = self._close
+
+    def open(self) -> None:
+        app, space = self._app, self._app.space
+        app.catalog.refresh(space)
+        untouched = app.computer and not (app.catalog or space.state.relay)
+        if self._route == "/" and untouched and not space.store.setting(WELCOMED_SETTING):
+            self._route = "/welcome"
+            app.page.navigate(self._route)
+        self._show(self._route)
+        self._follow()
+
+    def _follow(self) -> None:
+        self._stop_following()
+        self._app.update()
+        self._following = asyncio.create_task(self._keep_current())
+
+    def _stop_following(self) -> None:
+        if self._following:
+            self._following.cancel()
+
+    def _close(self) -> None:
+        self._stop_following()
+        if self._task:
+            self._task.cancel()
+
+    async def _keep_current(self) -> None:
+        """The page is updated only from its own tasks, however a change comes about."""
+        app = self._app
+        unsubscribe = app.device.watch(app.stale.set)
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_TICK):
+                        await app.stale.wait()
+                app.stale.clear()
+                if self._circumstances() != self._built_for and not self._screen.unsaved():
+                    self._show(self._route)
+                app.update()
+                await asyncio.sleep(_BETWEEN_UPDATES)
+        finally:
+            unsubscribe()
+
+    def _circumstances(self) -> tuple[bool, str]:
+        """What screens read once, when they are built."""
+        return self._app.narrow, self._app.space.id
+
+    async def _route_changed(self) -> None:
+        app, route = self._app, self._app.page.route or "/"
+        if route == self._route:
+            return
+        if not self._screen.unsaved():
+            self._show(route)
+            return
+        from rota_clients.app.parts.dialogs import Dialog
+
+        async def stay() -> None:
+            if self._route != route:
+                await app.go(self._route)
+
+        # The browser has moved already, so staying means going back to where the screen is.
+        dialog = Dialog(app)
+        dialog.on_close = lambda: app.page.run_task(stay)
+        dialog.show(
+            "Discard changes?",
+            "What you typed here has not been saved.",
+            confirm="Discard",
+            action=lambda: self._show(route),
+            cancel="Keep editing",
+            danger=True,
+        )
+
+    def _show(self, route: str) -> None:
+        app = self._app
+        self._route, self._built_for = route, self._circumstances()
+        try:
+            app.catalog.refresh(app.space)
+            name, arguments = self._resolve(route)
+            module = importlib.import_module(f"rota_clients.app.screens.{name}")
+            self._put(module.build(app, *arguments))
+        except Exception as error:
+            self._show_failure(explain(error))
+
+    def _resolve(self, route: str) -> tuple[str, list[str]]:
+        app, space = self._app, self._app.space
+        if app.computer is None and space.state.relay is None:
+            return "pairing", []
+        for pattern, name in _ROUTES.items():
+            if found := re.fullmatch(pattern, route):
+                parts = [unquote(part) for part in found.groups() if part]
+                return (name, parts) if name else (parts[0], [])
+        raise BadInput("There is no page at this address.")
+
+    def _put(self, screen: Screen) -> None:
+        if self._task:
+            self._task.cancel()
+        self._screen = screen
+        self._frame.show(self._route, screen)
+        self._task = asyncio.create_task(screen.task()) if screen.task else None
+
+    def _show_failure(self, message: str) -> None:
+        if self._screen.unsaved() and self._app.page.route == self._route:
+            self._app.say(message, error=True)
+            return
+        home = kit.button("Go to routines", self._app.link("/"))
+        self._put(Screen("", [kit.empty(ft.Icons.SEARCH_OFF, "Cannot show this", message, home)]))
+        self._app.stale.set()
+
+    async def _key_pressed(self, event: ft.KeyboardEvent) -> None:
+        skip_update()
+        if self._app.dialogs or event.alt:
+            return
+        key = f"{'Ctrl+' * (event.ctrl or event.meta)}{event.key}"
+        if handler := self._screen.keys.get(key):
+            await handler()
+        elif direction := {"Page Down": 1, "Page Up": -1}.get(key):
+            distance = direction * (self._app.page.height or 600) * 0.7
+            await self._frame.scroller.scroll_to(delta=distance, duration=120)

@@ -9,7 +9,7 @@ from typing import Final
 
 import flet as ft
 import uvicorn
-from flet_web.fastapi import FletApp, app_manager
+from flet_web.fastapi import FletApp, app_manager  # type: ignore[import-untyped]
 from starlette.applications import Starlette
 from starlette.routing import Mount, WebSocketRoute
 from starlette.websockets import WebSocket
@@ -28,7 +28,7 @@ DEFAULT_PORT: Final = 7682
 _COOKIE = "app cookie"
 _LAST_PORT = "app port"
 # A page keeps its unsaved text for this long without its browser, as while the computer sleeps.
-_SESSION_KEPT = 3 * 24 * 3600
+_SESSION_KEPT = 24 * 3600
 
 
 class _Server(uvicorn.Server):

@@ -8,8 +8,8 @@ import mimetypes
 from pathlib import Path
 from typing import NamedTuple
 
-from flet_web import get_package_web_dir
-from flet_web.version import version as flet_version
+from flet_web import get_package_web_dir  # type: ignore[import-untyped]
+from flet_web.version import version as flet_version  # type: ignore[import-untyped]
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send

@@ -1,0 +1,166 @@
+"""Fields, and a form that puts each error beside the field that it is about."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import flet as ft
+
+from rota_clients.app import fonts, theme
+from rota_clients.app.parts import kit
+from rota_clients.app.parts.live import live
+from rota_clients.app.session import App, Handler, explain, outcome, skip_update
+from rota_engine.model.errors import BadInput
+
+
+def _look() -> dict[str, Any]:
+    def edge(width: float, colour: str) -> ft.OutlineInputBorder:
+        return ft.OutlineInputBorder(side=ft.BorderSide(width, colour), border_radius=theme.RADIUS)
+
+    return {
+        "border": {
+            ft.ControlState.ERROR: edge(1.5, theme.DANGER),
+            ft.ControlState.FOCUSED: edge(2, theme.ACCENT),
+            ft.ControlState.DEFAULT: edge(1, ft.Colors.with_opacity(0.6, theme.EDGE)),
+        },
+        "text_style": theme.style(),
+        "hint_style": theme.style(color=theme.MUTED),
+        "content_padding": kit.pad(14, 14),
+    }
+
+
+class Form:
+    """Fields are named as `BadInput.field` names them."""
+
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self.fields: dict[str, ft.TextField | ft.Dropdown] = {}
+        self.busy = False
+        self.on_enter: Handler | None = None
+        self.on_error: Callable[[str], None] = lambda _: None
+        self._required: set[str] = set()
+        self._message: str | None = None
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields[name].value or ""
+
+    def text(
+        self,
+        name: str,
+        label: str,
+        value: str = "",
+        *,
+        required: bool = False,
+        changed: Callable[[], object] | None = None,
+        **more: Any,
+    ) -> ft.TextField:
+        """Never set the value of a field that has the focus: keystrokes would be lost."""
+
+        def typed() -> None:
+            loaded = self.app.page.fonts
+            fonts.provide_for(self.app.page, field.value)
+            wrong, field.error = field.error, None
+            if changed:
+                changed()
+            if changed or wrong or loaded != self.app.page.fonts:
+                self.app.update()
+            skip_update()
+
+        async def entered() -> None:
+            if self.on_enter:
+                await self.on_enter()
+
+        field = ft.TextField(
+            value=value,
+            label=label,
+            on_change=typed,
+            on_submit=entered,
+            error_max_lines=6,
+            helper_max_lines=4,
+            **_look() | more,
+        )
+        self.fields[name] = field
+        if required:
+            self._required.add(name)
+        return field
+
+    def suggest(self, name: str, label: str, *items: tuple[str, str | Handler]) -> None:
+        """Give a text field a menu: of values to fill in, or of things to do."""
+        field = self.fields[name]
+        assert isinstance(field, ft.TextField)
+        entries = [
+            (words, self.app.on(self.fill, name, then) if isinstance(then, str) else then)
+            for words, then in items
+        ]
+        field.suffix_icon = kit.menu(label, *entries, icon=ft.Icons.EXPAND_MORE) if items else None
+
+    def fill(self, name: str, value: str) -> None:
+        self.fields[name].value = value
+        self.mark(name, None)
+
+    def choice(
+        self,
+        name: str,
+        label: str,
+        options: Mapping[str, str],
+        value: str,
+        changed: Callable[[], object] = lambda: None,
+        **more: Any,
+    ) -> ft.Control:
+        field = ft.Dropdown(
+            value=value,
+            label=label,
+            options=[ft.DropdownOption(key=key, text=words) for key, words in options.items()],
+            on_select=self.app.on(changed),
+            trailing_icon=ft.Icons.EXPAND_MORE,
+            selected_trailing_icon=ft.Icons.EXPAND_LESS,
+            expand=True,
+            **_look() | more,
+        )
+        fonts.provide_for(self.app.page, "".join(options.values()))
+        self.fields[name] = field
+        return kit.row(field)
+
+    def mark(self, name: str, error: str | None) -> None:
+        field = self.fields[name]
+        if isinstance(field, ft.Dropdown):
+            field.error_text = error
+        else:
+            field.error = error
+
+    def messages(self) -> ft.Control:
+        """Where an error shows that is about no one field."""
+        return live(
+            lambda: self._message, lambda words: kit.notice(words, tone="danger") if words else None
+        )
+
+    def submits(self, action: Callable[[], object]) -> Handler:
+        async def submit() -> None:
+            if self.busy:
+                return
+            self.busy, self._message = True, None
+            for name in self.fields:
+                self.mark(name, None)
+            self.app.update()
+            try:
+                for name, field in self.fields.items():
+                    if name in self._required and field.visible and not self[name].strip():
+                        raise BadInput("Fill this in.", name)
+                await outcome(action())
+            except Exception as error:
+                await self._show(error)
+            finally:
+                self.busy = False
+
+        return self.app.on(submit)
+
+    async def _show(self, error: Exception) -> None:
+        name = error.field if isinstance(error, BadInput) else None
+        if name is None or name not in self.fields or not self.fields[name].visible:
+            self._message = explain(error)
+            return
+        self.mark(name, explain(error))
+        self.on_error(name)
+        self.busy = False
+        self.app.update()
+        # The focus also scrolls it into sight.
+        await self.fields[name].focus()  # type: ignore[no-untyped-call]

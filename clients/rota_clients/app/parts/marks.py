@@ -1,0 +1,84 @@
+"""How states look: always an icon and a word, never a colour alone."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Final, NamedTuple
+
+import flet as ft
+
+from rota_clients.app import theme
+from rota_clients.app.parts import kit
+from rota_engine.model.run import Status
+from rota_engine.rules.wording import relative
+from rota_engine.views.routines import RoutineView
+
+_STRIP_LENGTH: Final = 7
+
+
+class Mark(NamedTuple):
+    icon: ft.IconData
+    colour: str
+    word: str
+
+
+_STATUSES: Final[dict[str, tuple[ft.IconData, str]]] = {
+    Status.QUEUED: (ft.Icons.HOURGLASS_TOP_ROUNDED, theme.BUSY),
+    Status.RUNNING: (ft.Icons.TIMELAPSE, theme.BUSY),
+    Status.COMPLETED: (ft.Icons.CHECK_CIRCLE, theme.ACCENT),
+    Status.FAILED: (ft.Icons.CANCEL, theme.DANGER),
+    Status.NEEDS_PERMISSION: (ft.Icons.LOCK, theme.WARNING),
+    Status.CANCELLED: (ft.Icons.STOP_CIRCLE_OUTLINED, theme.MUTED),
+    Status.INTERRUPTED: (ft.Icons.WARNING_ROUNDED, theme.WARNING),
+    Status.SKIPPED: (ft.Icons.REDO, theme.MUTED),
+}
+
+
+def of_status(status: str) -> Mark:
+    return Mark(*_STATUSES.get(status, (ft.Icons.HELP_OUTLINE, theme.MUTED)), status.capitalize())
+
+
+def of_routine(view: RoutineView, now: float) -> Mark:
+    """What a routine is doing, or when it next will."""
+    if view.deleted is not None:
+        return Mark(ft.Icons.DELETE_OUTLINE, theme.MUTED, "In the trash")
+    if view.activity:
+        return of_status(view.activity)
+    if view.about.problem or view.about.needs_review:
+        word = "Cannot run" if view.about.problem else "Needs review"
+        return Mark(ft.Icons.ERROR_OUTLINE, theme.DANGER, word)
+    if not view.about.enabled:
+        return Mark(ft.Icons.PAUSE_CIRCLE_OUTLINE, theme.MUTED, "Paused")
+    if not view.device:
+        word = "On its way" if view.moving_to else "Not installed"
+        return Mark(ft.Icons.WARNING_AMBER_ROUNDED, theme.WARNING, word)
+    if view.overdue:
+        return Mark(ft.Icons.WARNING_AMBER_ROUNDED, theme.WARNING, "Overdue")
+    if view.next_run:
+        return Mark(ft.Icons.SCHEDULE, theme.MUTED, relative(view.next_run, now).capitalize())
+    return Mark(ft.Icons.TOUCH_APP_OUTLINED, theme.MUTED, "On request")
+
+
+def labelled(mark: Mark, size: float = 13) -> ft.Control:
+    word = kit.text(mark.word, size, theme.MEDIUM, mark.colour, lines=1)
+    return kit.row(ft.Icon(mark.icon, mark.colour, size + 3), word, gap=6, tight=True)
+
+
+def strip(recent: Sequence[str]) -> ft.Control:
+    """The latest outcomes, oldest first. Success is a dot, so that trouble stands out by shape."""
+    shown = recent[:_STRIP_LENGTH]
+    icons = [ft.Icon(ft.Icons.CIRCLE, theme.LINE, 8, width=14) for _ in range(_STRIP_LENGTH)]
+    for icon, status in zip(reversed(icons), shown, strict=False):
+        mark = of_status(status)
+        icon.color = mark.colour
+        if status != Status.COMPLETED:
+            icon.icon, icon.size = mark.icon, 13
+    summary = ", ".join(f"{number} {status}" for status, number in Counter(shown).items())
+    label = f"Recent runs: {summary or 'none'}"
+    return ft.Semantics(
+        content=kit.row(*icons, gap=0, tight=True), label=label, exclude_semantics=True
+    )
+
+
+def badge(words: str) -> ft.Control:
+    label = kit.text(words, 11, theme.STRONG, ft.Colors.ON_PRIMARY)
+    return ft.Container(label, bgcolor=theme.ACCENT, padding=kit.pad(7, 1), border_radius=10)

@@ -1,0 +1,161 @@
+"""One routine: how it is set up, where it runs, and its runs."""
+
+import flet as ft
+
+from rota_clients.app import theme, words
+from rota_clients.app.parts import actions, kit, marks
+from rota_clients.app.parts.charts import charts
+from rota_clients.app.parts.lists import entry, paged
+from rota_clients.app.parts.live import live
+from rota_clients.app.parts.location import location
+from rota_clients.app.session import App, Screen
+from rota_engine.ops import routines as routine_ops
+from rota_engine.ops import runs as run_ops
+from rota_engine.rules.wording import duration
+from rota_engine.views import inbox, routines, runs
+from rota_engine.views.routines import RoutineView
+from rota_engine.views.runs import RunView
+from rota_engine.views.statistics import summarise
+
+
+def build(app: App, id: str) -> Screen:
+    return _Routine(app, id).screen()
+
+
+class _Routine:
+    def __init__(self, app: App, id: str) -> None:
+        self._app, self._id = app, id
+        self._history: tuple[int, list[RunView]] = (-1, [])
+
+    @property
+    def _view(self) -> RoutineView:
+        return self._app.catalog.get(self._id) or routines.get(self._app.space, self._id)
+
+    def _runs(self) -> list[RunView]:
+        if self._history[0] != self._app.catalog.version:
+            self._history = self._app.catalog.version, runs.history(self._app.space, self._id)
+        return self._history[1]
+
+    def screen(self) -> Screen:
+        app, id = self._app, self._id
+        nothing = kit.empty(
+            ft.Icons.HISTORY, "No runs yet", "Each run will be here, with its result."
+        )
+        history = kit.section(
+            "Runs",
+            paged(
+                app,
+                self._runs,
+                self._run,
+                nothing,
+                key=lambda run: (run.occurrence, run.id),
+                size=8,
+            ),
+        )
+        figures = live(lambda: summarise(self._runs()), lambda numbers: charts(app, numbers))
+        facts = kit.card(
+            self._schedule(), ft.Divider(), location(app, self._view), padding=16, gap=14
+        )
+        setup = kit.card(live(self._setup, _draw_setup), padding=16)
+        main = live(lambda: (bool(self._view.activity), self._view.deleted), self._main_action)
+        edit = kit.button("Edit", app.link(f"/routines/{id}/edit"), ft.Icons.EDIT_OUTLINED)
+        more = kit.menu(
+            "More",
+            ("Version history", app.link(f"/routines/{id}/versions")),
+            ("Make a copy", app.link(f"/new/copy/{id}")),
+            ("Delete", app.on(actions.delete, app, id)),
+        )
+        body: list[kit.Child] = [
+            live(lambda: self._view.about.description, lambda d: kit.muted(d, 14) if d else None),
+            live(self._warnings, lambda all: kit.column(*map(kit.notice, all)) if all else None),
+        ]
+        header: list[kit.Child] = [more]
+        if app.narrow:
+            main.expand = edit.expand = True
+            body += [kit.row(main, edit), facts, history, figures, setup]
+        else:
+            left = kit.column(figures, history, gap=16, expand=True)
+            body.append(kit.row(left, kit.column(facts, setup, width=300), gap=20, top=True))
+            header += [edit, main]
+        return Screen(lambda: self._view.about.name, body, header, back="/")
+
+    def _main_action(self, state: tuple[bool, float | None]) -> ft.Control:
+        (active, deleted), app, id = state, self._app, self._id
+        if deleted is not None:
+            restore = app.writes(routine_ops.undelete, app.space, id, say="Restored")
+            return kit.button("Restore", restore, ft.Icons.RESTORE_FROM_TRASH_OUTLINED, "main")
+        if active:
+            return kit.button(
+                "Stop", app.writes(run_ops.stop, app.space, id), ft.Icons.STOP_ROUNDED
+            )
+        run = app.on(actions.run_and_watch, app, id)
+        return kit.button("Run now", run, ft.Icons.PLAY_ARROW_ROUNDED, "main")
+
+    def _warnings(self) -> list[str]:
+        app, view = self._app, self._view
+        if view.deleted is not None:
+            return ["This routine is in the trash, and does not run."]
+        found = [item.text for item in inbox.attention(view, app.now()) if item.kind != "move"]
+        if view.here and app.computer:
+            found += app.computer.missing(view.id)
+        return [words.plain(each) for each in found]
+
+    def _schedule(self) -> ft.Control:
+        app = self._app
+
+        def detail() -> str:
+            view = self._view
+            zone = f" · {view.about.zone}" * (view.about.zone != app.device.zone)
+            state = marks.of_routine(view, app.now()).word
+            return f"{state} · {app.moment(view.next_run)}{zone}" if view.next_run else state
+
+        words = kit.text(lambda: self._view.about.schedule, weight=theme.MEDIUM)
+        return kit.row(
+            ft.Icon(ft.Icons.SCHEDULE, theme.MUTED, 20),
+            kit.column(
+                words, kit.muted(detail), gap=0, expand=True, margin=ft.Margin.only(left=12)
+            ),
+            kit.switch(
+                "Enabled",
+                lambda: self._view.about.enabled,
+                app.writes(actions.toggle, app, self._id),
+            ),
+            gap=0,
+        )
+
+    def _setup(self) -> dict[str, str]:
+        view, computer = self._view, self._app.computer
+        about, path = view.about, computer and view.here and computer.folder_of(view.id)
+        return {
+            "Instructions": about.instructions[:2000],
+            "Folder": path or about.folder or "None",
+            "Model": about.model or "The default",
+            "Permission mode": about.mode.capitalize(),
+        }
+
+    def _run(self, view: RunView) -> ft.Control:
+        run, mark = view.run, marks.of_status(view.run.status)
+        said = words.plain(run.reason) if run.reason else words.excerpt(run.result or "")
+        took = duration(run.ended - run.started) if run.ended and run.began else None
+        remarks = (
+            words.count(run.slots, "slot") if run.slots > 1 else took,
+            "late" if run.late else None,
+            "ran twice" if view.twice else None,
+        )
+        facts = " · ".join(filter(None, (self._app.moment(run.started), *remarks)))
+        title = kit.row(
+            kit.text(mark.word, weight=theme.MEDIUM),
+            marks.badge("New") if view.unread else None,
+            kit.muted(facts, lines=1, expand=True, text_align=ft.TextAlign.END),
+        )
+        detail = kit.muted(said or f"On {run.device}", 13, lines=2 if run.reason else 1)
+        content = entry(ft.Icon(mark.icon, mark.colour, 20), title, detail)
+        return kit.pressable(content, self._app.link(actions.route_of_run(view)))
+
+
+def _draw_setup(setup: dict[str, str]) -> ft.Control:
+    pairs = (
+        kit.column(kit.muted(name), kit.text(value, 13, lines=12), gap=2)
+        for name, value in setup.items()
+    )
+    return kit.column(*pairs, gap=14)

@@ -1,0 +1,164 @@
+"""The list of routines."""
+
+import flet as ft
+
+from rota_clients.app import theme
+from rota_clients.app.parts import actions, kit, marks
+from rota_clients.app.parts.forms import Form
+from rota_clients.app.parts.lists import Place, paged
+from rota_clients.app.parts.live import live
+from rota_clients.app.session import App, Screen
+from rota_engine.ops import runs
+from rota_engine.views import routines
+from rota_engine.views.catalog import FILTERS
+from rota_engine.views.routines import RoutineView
+
+
+def build(app: App) -> Screen:
+    listing = _Listing(app)
+    new = kit.button(
+        "New" if app.narrow else "New routine", app.link("/templates"), ft.Icons.ADD, "main"
+    )
+    return Screen(
+        "Routines",
+        [live(lambda: bool(app.catalog), lambda some: listing.draw() if some else _empty(app))],
+        [kit.icon_button(ft.Icons.DELETE_OUTLINE, "Trash", app.link("/trash")), new],
+        keys={"/": listing.focus_search, "N": listing.start_new},
+    )
+
+
+def _empty(app: App) -> ft.Control:
+    from rota_clients.app.parts.templates import gallery
+
+    detail = "A routine is a saved prompt that an agent runs for you, on a schedule."
+    return kit.column(kit.empty(ft.Icons.AUTORENEW, "No routines yet", detail), gallery(app), gap=0)
+
+
+class _Listing:
+    """Its search, filter and page are still there when the user comes back."""
+
+    def __init__(self, app: App) -> None:
+        self._app, self._memory = app, app.memory
+        self._place: Place = app.memory.setdefault("place", Place())
+        self._typing = False
+        self._search = Form(app).text(
+            "search",
+            "Search",
+            app.memory.get("search", ""),
+            changed=lambda: self._narrow_to("search", self._search.value),
+            prefix_icon=ft.Icon(ft.Icons.SEARCH, size=18),
+            dense=True,
+            content_padding=kit.pad(12, 8),
+            prefix_icon_size_constraints=ft.BoxConstraints(min_width=40, min_height=40),
+            bgcolor=theme.PAPER,
+            on_focus=lambda: self._note_focus(True),
+            on_blur=lambda: self._note_focus(False),
+        )
+
+    def _note_focus(self, typing: bool) -> None:
+        self._typing = typing
+
+    async def focus_search(self) -> None:
+        if self._app.catalog and not self._typing:
+            await self._search.focus()  # type: ignore[no-untyped-call]
+
+    async def start_new(self) -> None:
+        if not self._typing:
+            await self._app.go("/templates")
+
+    def _narrow_to(self, what: str, value: str) -> None:
+        self._memory[what], self._place.first = value, 0
+
+    def _filter(self, name: str) -> ft.Control:
+        return kit.chip(
+            name.capitalize(),
+            lambda: self._memory.get("filter", "all") == name,
+            self._app.on(self._narrow_to, "filter", name),
+        )
+
+    def draw(self) -> ft.Control:
+        app = self._app
+        names = [name for name in FILTERS if app.computer or name != "runs here"]
+        filters = kit.row(*map(self._filter, names), gap=6, scroll=ft.ScrollMode.HIDDEN)
+        self._search.expand = not app.narrow
+        rows = paged(
+            app,
+            self._matching,
+            lambda id: _Row(app, id).control,
+            kit.empty(
+                ft.Icons.SEARCH_OFF, "Nothing matches", "Try other words, or another filter."
+            ),
+            key=str,
+            size=12,
+            place=self._place,
+        )
+        stack = kit.column if app.narrow else kit.row
+        return kit.column(stack(self._search, filters, gap=12), rows, gap=16)
+
+    def _matching(self) -> list[str]:
+        search, only = self._memory.get("search", ""), self._memory.get("filter", "all")
+        return [view.id for view in self._app.catalog.matching(search, only)]
+
+
+class _Row:
+    """Its buttons stay when the routine changes, so that the keyboard keeps its place."""
+
+    def __init__(self, app: App, id: str) -> None:
+        self._app, self._id = app, id
+        state = live(lambda: marks.of_routine(self._view, app.now()), marks.labelled)
+        strip = live(lambda: self._view.about.recent, marks.strip)
+        title = live(lambda: (self._view.about.name, self._view.about.unread), _title)
+        details = kit.muted(self._details, 13, lines=2 if app.narrow else 1)
+        run = kit.icon_button(ft.Icons.PLAY_ARROW_ROUNDED, "Run now", app.writes(self._run_or_stop))
+        run.data = lambda: self._dress(run)
+        switch = kit.switch(
+            lambda: f"Enabled: {self._view.about.name}",
+            lambda: self._view.about.enabled,
+            app.writes(actions.toggle, app, id),
+        )
+        content: ft.Control
+        if app.narrow:
+            below = kit.row(state, strip, alignment=ft.MainAxisAlignment.SPACE_BETWEEN, height=26)
+            content = kit.column(title, details, below, gap=2)
+            buttons: ft.Control = kit.column(
+                switch, run, gap=0, width=64, horizontal_alignment=ft.CrossAxisAlignment.CENTER
+            )
+        else:
+            state.width = 140
+            about = kit.column(title, details, gap=2, expand=True)
+            content, buttons = kit.row(about, strip, state, gap=24), kit.row(run, switch, gap=0)
+        padding = ft.Padding(16 if app.narrow else 20, 12, 4, 12)
+        area = kit.pressable(content, app.link(f"/routines/{id}"), padding=padding, expand=True)
+        self.control = kit.row(
+            area, buttons, gap=0, margin=ft.Margin.only(right=4 if app.narrow else 8)
+        )
+
+    @property
+    def _view(self) -> RoutineView:
+        return self._app.catalog.get(self._id) or routines.get(self._app.space, self._id)
+
+    def _details(self) -> str:
+        view = self._view
+        where = view.device.name if view.device else "No device"
+        if view.moving_to:
+            where += f" → {view.moving_to.name}"
+        zone = f" ({view.about.zone})" * bool(
+            view.next_run and view.about.zone != self._app.device.zone
+        )
+        return f"{view.about.schedule}{zone} · {where} · {view.about.mode.capitalize()}"
+
+    def _run_or_stop(self) -> None:
+        (runs.stop if self._view.activity else runs.request)(self._app.space, self._id)
+
+    def _dress(self, button: ft.IconButton) -> None:
+        icon, tip, active = button.icon, button.tooltip, self._view.activity
+        assert isinstance(icon, ft.Icon) and isinstance(tip, ft.Tooltip)
+        icon.icon = ft.Icons.STOP_ROUNDED if active else ft.Icons.PLAY_ARROW_ROUNDED
+        tip.message = "Stop" if active else "Run now"
+        icon.semantics_label = f"{tip.message}: {self._view.about.name}"
+
+
+def _title(state: tuple[str, int]) -> ft.Control:
+    name, unread = state
+    words = kit.text(name, 15, theme.STRONG, lines=1, expand=True, expand_loose=True)
+    return kit.row(words, marks.badge(f"{unread} new") if unread else None)

@@ -1,0 +1,148 @@
+"""One open page: what every screen is given, and what it gives back."""
+
+import asyncio
+import inspect
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+import flet as ft
+
+from rota_clients.app import fonts, words
+from rota_clients.app.context import Device
+from rota_clients.app.parts.live import refresh
+from rota_engine.model.errors import RotaError
+from rota_engine.views.catalog import Catalog
+from rota_sync.space import Space
+
+Handler = Callable[[], Coroutine[Any, Any, None]]
+
+WIDE_FROM: Final = 960
+THEME_SETTING: Final = "app theme"
+WELCOMED_SETTING: Final = "app welcomed"
+
+
+@dataclass
+class Screen:
+    title: str | Callable[[], str]
+    body: Sequence[ft.Control | None] | ft.ListView
+    actions: Sequence[ft.Control | None] = ()
+    back: str | None = None
+    footer: ft.Control | None = None
+    width: int = 1040
+    bare: bool = False  # Without navigation.
+    unsaved: Callable[[], bool] = lambda: False
+    keys: Mapping[str, Handler] = field(default_factory=dict)
+    task: Handler | None = None  # Runs for as long as the screen is shown.
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, RotaError):
+        return words.plain(str(error))
+    logging.getLogger(__name__).error("The app met an error", exc_info=error)
+    return f"Rota met an error that it did not expect ({type(error).__name__}: {error})."
+
+
+class App:
+    def __init__(self, page: ft.Page, device: Device, failed: Callable[[str], None]) -> None:
+        """`failed` is told why the screen can no longer be drawn, and must replace it."""
+        self.page = page
+        self.device = device
+        self.computer = device.computer
+        self.catalog = Catalog()
+        self.dialogs: list[ft.AlertDialog] = []
+        self.memory: dict[str, Any] = {}  # What a screen wants back when it is next opened.
+        self.stale = asyncio.Event()
+        self._failed = failed
+        self._snack: ft.SnackBar | None = None
+
+    @property
+    def space(self) -> Space:
+        return self.device.space
+
+    @property
+    def narrow(self) -> bool:
+        return (self.page.width or WIDE_FROM) < WIDE_FROM
+
+    @property
+    def can_run(self) -> bool:
+        space = self.space
+        return self.computer is not None and space.devices()[space.device].can_run
+
+    def now(self) -> float:
+        return self.space.now()
+
+    def moment(self, at: float) -> str:
+        return words.moment(at, self.device.zone, self.now())
+
+    def update(self) -> None:
+        """Bring every live control up to date, and send the page what changed."""
+        try:
+            self.catalog.refresh(self.space)
+            self._refresh([*self.page.views, *self.dialogs])
+        except Exception as error:
+            self._failed(explain(error))
+        self.page.update()
+
+    def _refresh(self, roots: Iterable[ft.BaseControl]) -> None:
+        fonts.provide_for(self.page, "".join(refresh(roots)))
+
+    async def go(self, route: str) -> None:
+        await self.page.push_route(route)
+
+    def link(self, route: str) -> Handler:
+        async def follow() -> None:
+            skip_update()
+            await self.go(route)
+
+        return follow
+
+    def on(self, action: Callable[..., object], *arguments: object) -> Handler:
+        """An event handler that shows its errors, and updates the page afterwards."""
+
+        async def handle() -> None:
+            try:
+                await outcome(action(*arguments))
+            except Exception as error:
+                self.say(explain(error), error=True)
+            self.update()
+
+        return handle
+
+    def writes(self, action: Callable[..., object], *arguments: object, say: str = "") -> Handler:
+        """Like `on`, for a write. `say` is shown only once that is safe on disk."""
+
+        async def write() -> None:
+            await outcome(action(*arguments))
+            await self.device.saved()
+            if say:
+                self.say(say)
+
+        return self.on(write)
+
+    def say(self, message: str, *, error: bool = False, undo: Handler | None = None) -> None:
+        if self._snack and self._snack.open:
+            self._snack.open = False
+            self.page.update()
+        fonts.provide_for(self.page, message)
+        self._snack = ft.SnackBar(
+            ft.Text(message, color=ft.Colors.ON_INVERSE_SURFACE),
+            behavior=ft.SnackBarBehavior.FLOATING,
+            width=None if self.narrow else 480,
+            duration=12_000 if error or undo else 3_000,
+            persist=False,
+            show_close_icon=error,
+            action="Undo" if undo else None,
+            on_action=undo,
+        )
+        self.page.show_dialog(self._snack)
+
+
+def skip_update() -> None:
+    """Flet compares the whole page after each event, unless the handler says not to."""
+    ft.context.disable_auto_update()  # type: ignore[no-untyped-call]
+
+
+async def outcome(result: Awaitable[object] | object) -> object:
+    return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,55 @@
+"""Times, amounts and the engine's messages, as the app puts them."""
+
+import re
+
+from rota_engine.rules.wording import relative
+from rota_engine.rules.zones import wall_clock
+from rota_sync.space import Device
+
+_NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+# The app has a control for each of these, but none for starting `rota up` or a relay.
+_FOR_A_TERMINAL = re.compile(r"`rota (?!up`|relay serve`)| --[a-z]")
+
+
+def moment(at: float, zone: str, now: float) -> str:
+    try:
+        then, today = wall_clock(at, zone), wall_clock(now, zone)
+    except (ValueError, OverflowError, OSError):
+        return "At an unknown time"  # Another device wrote it, and its clock may say anything.
+    year = f" {then.year}" if then.year != today.year else ""
+    day = _NEAR_DAYS.get((then.date() - today.date()).days)
+    return f"{day or f'{then:%a} {then.day} {then:%b}{year}'}, {then:%H:%M}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.4f}"
+
+
+def gigabytes(size: int) -> str:
+    return f"{size / 1e9:.1f} GB"
+
+
+def presence(device: Device, me: str, now: float) -> str:
+    if device.id == me:
+        return "This device"
+    if device.online:
+        return "Online"
+    return f"Last seen {relative(min(device.seen, now), now)}" if device.seen else "Not seen yet"
+
+
+def plain(message: str) -> str:
+    """An engine message without the sentences that tell a terminal's user what to type."""
+    sentences = re.split(r"(?<=[.?!]) +(?=[A-Z`])", message)
+    kept = [sentence for sentence in sentences if not _FOR_A_TERMINAL.search(sentence)]
+    return " ".join(kept or sentences).replace("`", "")
+
+
+def excerpt(markdown: str) -> str:
+    """The start of a result on one line, without its marks."""
+    text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", markdown[:600])
+    text = re.sub(r"^\s*(#+|[-*+>]|\d+\.)\s+|\*\*|`+", "", text, flags=re.MULTILINE)
+    return " · ".join(line.strip() for line in text.splitlines() if line.strip())[:240]

@@ -1,0 +1,27 @@
+"""What an editor can offer to choose from."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rota_engine.model.errors import BadInput
+from rota_engine.model.routine import MODES
+from rota_engine.rules import fields
+from rota_engine.views.routines import RoutineView
+
+
+def modes() -> list[str]:
+    """The permission modes that a routine can be saved with."""
+    allowed = []
+    for mode in MODES:
+        with suppress(BadInput):
+            allowed.append(fields.stored({"mode": mode}, None, 0)["mode"])
+    return allowed
+
+
+def folder_names(views: Sequence[RoutineView]) -> list[str]:
+    """Runners keep their folders and models to themselves, so the names in use are all there is."""
+    return sorted({view.about.folder for view in views if view.about.folder})
+
+
+def model_names(views: Sequence[RoutineView]) -> list[str]:
+    return sorted({view.about.model for view in views if view.about.model})
