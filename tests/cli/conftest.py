@@ -1,4 +1,5 @@
 import json
+import signal
 import sys
 from contextlib import ExitStack, closing
 
@@ -8,6 +9,9 @@ from tests.support import devices
 from tests.support.cli import Rota
 from tests.support.relay import Relay
 from tests.support.scripted_model import ScriptedModel
+
+# A shell's background job ignores Ctrl-C, and so would the commands that these tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.cli import until
 from tests.support.scripted_model import ScriptedModel
 
 
@@ -108,7 +107,7 @@ def test_a_used_or_expired_invitation_lets_nobody_in(rota, device, relay):
     rota.up()
     link, expires = rota.json("invite")["link"].rsplit(".", 1)
     refused(late, 2, "expired", "join", f"{link}.{int(expires) - 601}")
-    assert until(lambda: len(rota.json("devices")) == 2)
+    assert len(rota.json("devices")) == 2
 
 
 def test_a_damaged_store_is_reported_and_left_as_it_is(rota, haiku):

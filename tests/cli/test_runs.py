@@ -1,7 +1,9 @@
 """Runs on one device, each in a real worker process."""
 
+import json
 import signal
 import time
+import urllib.request
 from datetime import UTC, datetime
 
 import pytest
@@ -124,6 +126,18 @@ def test_up_refuses_a_second_of_itself_and_records_its_run_when_it_is_stopped(
     assert (stopped.status, stopped.err) == (0, "")
     assert "Haiku: Interrupted." in stopped.out
     assert running.wait().json["status"] == "interrupted"
+
+
+def test_up_serves_the_app_at_the_link_that_it_prints(rota):
+    daemon = rota.start("up", "--no-open", "--port", 0, "--json")
+    link = json.loads(daemon.line())["link"]
+    browser = urllib.request.build_opener(
+        urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+    )
+    with browser.open(link, timeout=PATIENCE) as page:
+        assert b"<html" in page.read().lower()
+    stopped = daemon.stop()
+    assert (stopped.status, stopped.json["link"]) == (0, link)
 
 
 def test_without_a_model_a_script_is_told_how_to_add_one(rota, haiku):

@@ -32,7 +32,8 @@ _data = click.option(
     help="Default: 8765. With 0, any free one.",
 )
 @click.option("--quota", metavar="SIZE", help="Room for each space, such as 500MB. Default: 1GB.")
-def serve(call: Call, data: Path, host: str, port: int, quota: str | None) -> None:
+@click.option("--app", "with_app", is_flag=True, help="Also serve the app for phones and browsers.")
+def serve(call: Call, data: Path, host: str, port: int, quota: str | None, with_app: bool) -> None:
     """Run a relay, until Ctrl-C."""
     from rota_relay import app
     from rota_relay.limits import Limits
@@ -47,7 +48,13 @@ def serve(call: Call, data: Path, host: str, port: int, quota: str | None) -> No
         )
 
     limits = Limits() if quota is None else Limits(quota=_size(quota))
-    app.serve(data.expanduser(), host, port, limits, announce)
+    site = None
+    if with_app:
+        from rota_clients.web.site import relay_app
+
+        with call.err.waiting("Building the app…"):
+            site = relay_app()
+    app.serve(data.expanduser(), host, port, limits, announce, app=site)
 
 
 def _size(typed: str) -> int:

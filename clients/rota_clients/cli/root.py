@@ -46,6 +46,7 @@ _SECTIONS: Final = {
         "status": "sync:status",
         "sync": "sync:sync",
         "relay": "relay:relay",
+        "web": "web:web",
         "connect": "sync:connect",
         "invite": "pairing:invite",
         "join": "pairing:join",
