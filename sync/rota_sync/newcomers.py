@@ -1,6 +1,6 @@
 """The conversations of a device that is not in the space yet. Each ends with `admitted` set."""
 
-from rota_sync import keys, membership, pairing, wire
+from rota_sync import keys, pairing, wire
 from rota_sync.errors import Malformed, Refused
 from rota_sync.exchange import Exchange
 from rota_sync.membership import Newcomer
@@ -70,11 +70,9 @@ class Recovering(_Arrival):
     def _not_in_yet(self) -> None:
         if self._roster.recovery != self._recovery.id:
             raise Malformed("its roster lacks the recovery key")
-        crypto, roster = self._platform.crypto, self._roster
-        names = membership.names(crypto, roster, membership.keyring(crypto, roster, self._recovery))
-        name = pairing.free_name(self._newcomer.name, [names[id] for id in roster.active])
-        newcomer = self._newcomer._replace(name=name)
-        amended = membership.amend(self._platform, self._roster, self._recovery, add=newcomer)
+        amended = pairing.add_by_recovery(
+            self._platform, self._roster, self._recovery, self._newcomer
+        )
         self.ask(wire.Amend(amended.raw[-1]), self._amended)
 
     def _amended(self, reply: wire.Reply) -> None:

@@ -10,7 +10,7 @@ from rota_sync.encoding import decode, pack
 from rota_sync.errors import BadInput, Malformed
 from rota_sync.membership import Newcomer
 from rota_sync.ports import Crypto, Platform
-from rota_sync.roster import EDITOR
+from rota_sync.roster import EDITOR, Roster
 from rota_sync.space import Space
 
 INVITATION_LIFETIME = 10 * 60
@@ -119,6 +119,15 @@ def answer(space: Space, knock: wire.Knock) -> wire.Amend | wire.Decline | None:
     except Malformed:
         return wire.Decline(knock.invitation)
     return wire.Amend(roster.raw[-1])
+
+
+def add_by_recovery(
+    platform: Platform, roster: Roster, recovery: keys.Identity, newcomer: Newcomer
+) -> Roster:
+    ring = membership.keyring(platform.crypto, roster, recovery)
+    names = membership.names(platform.crypto, roster, ring)
+    name = free_name(newcomer.name, [names[id] for id in roster.active])
+    return membership.amend(platform, roster, recovery, add=newcomer._replace(name=name))
 
 
 def free_name(wish: str, names: list[str]) -> str:

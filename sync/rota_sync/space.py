@@ -132,7 +132,9 @@ class Space:
             names = membership.names(self.store.platform.crypto, roster, self.keyring)
             self.store.many(
                 "INSERT INTO devices (space, id, name, role, removed) VALUES (?, ?, ?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET removed = excluded.removed",
+                # A name that could not be read stood as the id; a new name has come by a fact.
+                "ON CONFLICT DO UPDATE SET removed = excluded.removed, "
+                "name = CASE name WHEN id THEN excluded.name ELSE name END",
                 [
                     (self.id, id, names[id], member.role, id in roster.removed)
                     for id, member in roster.members.items()

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rota_engine.host.home import Home
-from rota_engine.ops import devices, routines
+from rota_engine.ops import claims, devices, routines
 from rota_engine.ops import relay as relay_ops
 from rota_engine.views import status
 from rota_engine.views.routines import get, listing
@@ -214,3 +214,28 @@ def test_a_fork_stops_sync_until_the_recovery_key_chooses(
     assert device_names(laptop) == device_names(server) == expected
     assert names(laptop) == names(server) == ["on one branch", "on the other"]
     assert not status.sync_status(laptop.space).forked
+
+
+def test_a_computer_that_the_chosen_branch_lacks_comes_back_by_the_recovery_key(
+    tmp_path, relay, laptop, key
+):
+    server = paired(laptop, tmp_path / "server")
+    tablet = paired(laptop, tmp_path / "tablet")
+    add(tablet, "only here")
+    relay.wipe()
+    paired(server, tmp_path / "phone")
+    with pytest.raises(Forked):
+        sync(tablet)
+    devices.resolve_fork(tablet.space, key, "relay")
+    sync(tablet, laptop, server)
+    assert device_names(tablet) == device_names(server) == ["laptop", "phone", "server", "tablet"]
+    assert names(laptop) == ["only here"]
+
+
+def test_taking_a_routine_that_was_deleted_for_good_meanwhile_is_refused(tmp_path, laptop):
+    id = add(laptop, "doomed")
+    server = paired(laptop, tmp_path / "server")
+    routines.purge(laptop.space, id)
+    sync(laptop)
+    with pytest.raises(BadInput, match="no longer exists"):
+        asyncio.run(claims.take(server.space, id))

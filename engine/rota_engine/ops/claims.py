@@ -24,6 +24,7 @@ def require_runner(space: Space) -> None:
 
 def next_claim(space: Space, id: str) -> Fact | None:
     """The claim that makes this device the holder; None if it is, and no move is pending."""
+    routine_of(space, id)
     ledger = Ledger(space, id)
     if ledger.holder == space.device and ledger.move is None:
         return None

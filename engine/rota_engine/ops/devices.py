@@ -112,6 +112,9 @@ def enter(old: Space, address: str, roster: Roster, identity: keys.Identity) -> 
         if space is not old:
             runner = roster.role(identity.id) == RUNNER
             snapshot.absorb(space, old, _worth_keeping(old, runner=runner))
+            if runner:
+                # A run that began meanwhile: the next dispatcher records it as interrupted.
+                store.rows("UPDATE launches SET space = ? WHERE space = ?", space.id, old.id)
             # An editor may not sign runs, so theirs stay behind instead of being destroyed.
             if runner or not old.facts.select("kind = ? LIMIT 1", kinds.OUTCOME):
                 store.drop_space(old.id)
@@ -188,11 +191,23 @@ async def remove(
 
 
 def resolve_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> None:
-    """Choose this device's roster or the relay's. The next sync tells everybody."""
+    """Choose this device's roster or the relay's. The next sync tells everybody.
+
+    If the chosen one lacks this computer, the recovery key adds it afresh, as a runner.
+    """
+    platform = space.store.platform
     with space.store.transaction():
         recovery, rival = _recovery_identity(space, key), space.rival
         if rival is None:
             raise BadInput("This device knows of no fork. Run `rota sync` first.")
         kept, dropped = (space.roster, rival) if keep == "this" else (rival, space.roster)
-        space.set_roster(membership.overrule(space.store.platform, kept, dropped, recovery))
-        space.update(problem=None)
+        roster, identity = membership.overrule(platform, kept, dropped, recovery), space.identity
+        if not roster.role(identity.id):
+            if not platform.can_run:
+                raise BadInput(
+                    "That side lacks this device. Choose on a computer, then pair again."
+                )
+            identity = keys.Identity(platform.crypto, platform.random(keys.KEY_SIZE))
+            newcomer = membership.Newcomer.of(identity, _name(space, None))
+            roster = pairing.add_by_recovery(platform, roster, recovery, newcomer)
+        Space.enter(space.store, roster, identity)
