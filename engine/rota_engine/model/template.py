@@ -27,7 +27,7 @@ _ALL: Final = (
         instructions=(
             "Make this call:\n"
             '1. git_log(since="last run")\n'
-            "Then write a briefing as a bulleted list, with one bullet for each commit: what "
+            'Then write a briefing headed "Recent changes", with one bullet for each commit: what '
             "changed, in which files, and who changed it. If there are no commits, say so in one "
             "sentence."
         ),
@@ -42,9 +42,9 @@ _ALL: Final = (
             "Make these calls:\n"
             "1. git_status()\n"
             '2. search_files(pattern="TODO|FIXME")\n'
-            "Then write three short sentences. First: the branch, and any unpushed commits. "
-            "Second: the uncommitted files. Third: how many notes the search found, and the most "
-            "important of them."
+            'Then sum up both results in one short paragraph, beginning "The repository is on '
+            'branch". Name the uncommitted files, and say how many notes the search found and '
+            "where."
         ),
         schedule="daily at 8:00",
         needs_folder=True,
@@ -58,9 +58,8 @@ _ALL: Final = (
             '1. list_files(names="*.lock *-lock.* go.sum")\n'
             '2. search_files(pattern=".", names="requirements*.txt pyproject.toml package.json '
             'Cargo.toml go.mod Gemfile composer.json pom.xml build.gradle*")\n'
-            "The first lists lock files, and the second shows the declared dependencies. Then "
-            'list each dependency with its version exactly as written, or "no version". End by '
-            "saying whether there is a lock file."
+            "Then sum up both results in one short paragraph, beginning with whether a lock file "
+            "was found. Name the declared dependencies, and say which of them have no version."
         ),
         schedule="mondays at 9:00",
         needs_folder=True,

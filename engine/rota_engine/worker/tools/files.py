@@ -78,7 +78,8 @@ class Files:
                 found.append(self.folder.name(file))
         except _OutOfTime:
             notes.append(f"[Cut: the listing ran out of time. {_NARROW}]")
-        return "\n".join([fit("\n".join(found), self.size, _NARROW) or "No files.", *notes])
+        nothing = "No files." if names == "*" else f"None: there is no file named {names}."
+        return "\n".join([fit("\n".join(found), self.size, _NARROW) or nothing, *notes])
 
     def search_files(self, pattern: str, path: str = ".", names: str = "*") -> str:
         """Find the lines that match a pattern in the project's files, ignoring case.
