@@ -52,14 +52,13 @@ _ALL: Final = (
     Template(
         key="dependency-check",
         name="Dependency check",
-        description="The project's dependencies, which are unpinned, and whether they are locked.",
+        description="The project's declared dependencies, and which of them have no version.",
         instructions=(
-            "Make these calls:\n"
-            '1. list_files(names="*.lock *-lock.* go.sum")\n'
-            '2. search_files(pattern=".", names="requirements*.txt pyproject.toml package.json '
+            "Make this call:\n"
+            '1. search_files(pattern=".", names="requirements*.txt pyproject.toml package.json '
             'Cargo.toml go.mod Gemfile composer.json pom.xml build.gradle*")\n'
-            "Then sum up both results in one short paragraph, beginning with whether a lock file "
-            "was found. Name the declared dependencies, and say which of them have no version."
+            "Then list each declared dependency in a bullet: its name, then its version number, or "
+            '"no version" if its line has none. Write nothing else.'
         ),
         schedule="mondays at 9:00",
         needs_folder=True,
