@@ -93,20 +93,25 @@ def recover(
 
     Without KEY it is asked for, or read from stdin.
     """
-    if keep is None and sync_status(call.space).forked:
+    space, forked = call.space, sync_status(call.space).forked
+    if forked and keep is None:
         raise BadInput(
             "This device and the relay disagree on which devices are in the space. Choose with "
             "--keep this (the list that `rota devices` shows here) or --keep relay."
         )
     key = recovery_key(call, key)
+    if keep:
+        # Another device may have chosen meanwhile, and a second choice would be a new fork.
+        sync.try_once(call)
+    state = sync_status(space)
     with call.err.waiting("Recovering…"):
-        if keep:
-            devices.resolve_fork(call.space, key, keep)
-        # The list that was kept may never have had this device.
-        if keep and not sync_status(call.space).device.removed:
-            asyncio.run(relay.sync(call.space))
+        if keep and (state.forked or not forked):
+            devices.resolve_fork(space, key, keep)
+            asyncio.run(relay.sync(space))
+        elif keep and not state.device.removed:
+            call.note("Another device had already ended the fork, and its choice holds.")
         else:
-            asyncio.run(devices.recover(call.space, key, address, name))
+            asyncio.run(devices.recover(space, key, address, name))
     _arrived(call, "Recovered")
     call.hint(
         "`rota devices` lists the others, and `rota devices remove NAME` locks out a lost one."
