@@ -131,14 +131,15 @@ class Space:
                 self._leave_branch(before.members.keys() - roster.members.keys())
             names = membership.names(self.store.platform.crypto, roster, self.keyring)
             self.store.many(
-                "INSERT INTO devices (space, id, name, role, removed) VALUES (?, ?, ?, ?, ?) "
+                "INSERT INTO devices (space, id, name, role, removed, seen) "
+                "VALUES (?, ?, ?, ?, ?, ?) "
                 # A name that could not be read stood as the id; a new name has come by a fact.
                 "ON CONFLICT DO UPDATE SET removed = excluded.removed, "
                 "name = CASE name WHEN id THEN excluded.name ELSE name END",
                 [
-                    (self.id, id, names[id], member.role, id in roster.removed)
-                    for id, member in roster.members.items()
-                    if member.role != RECOVERY
+                    (self.id, new.id, names[new.id], new.role, new.id in roster.removed, entry.at)
+                    for entry in roster.entries
+                    if (new := entry.added) and new.role != RECOVERY
                 ],
             )
             self.touch()

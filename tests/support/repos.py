@@ -8,7 +8,7 @@ from pathlib import Path
 HOUR = 3600
 
 
-def git(folder: Path, *arguments: str, author: str = "Ada Lovelace", age: float = 0) -> str:
+def git(folder: Path, *arguments: str, author: str = "Sample Author", age: float = 0) -> str:
     """Runs git untouched by the developer's own configuration, as if `age` seconds ago."""
     identity = {
         "NAME": author,
@@ -28,7 +28,7 @@ def git(folder: Path, *arguments: str, author: str = "Ada Lovelace", age: float 
 
 
 def commit(
-    folder: Path, message: str, files: dict[str, str], author: str = "Ada Lovelace", age: float = 0
+    folder: Path, message: str, files: dict[str, str], author: str = "Sample Author", age: float = 0
 ) -> str:
     """Writes and commits `files`, and gives the commit's hash."""
     for name, text in files.items():
@@ -54,7 +54,7 @@ def make_repo(folder: Path) -> Path:
     discount = "def apply(code, price):\n    # TODO: let codes expire\n    return price * 0.9\n"
     commit(folder, "Add discount codes", {"shop/discount.py": discount}, age=20 * HOUR)
     rounded = {"shop/cart.py": cart.replace("sum(prices)", "round(sum(prices), 2)")}
-    commit(folder, "Fix rounding of cart totals", rounded, "Grace Hopper", age=5 * HOUR)
+    commit(folder, "Fix rounding of cart totals", rounded, "Sample Reviewer", age=5 * HOUR)
     export = "def to_csv(orders):\n    return '\\n'.join(map(str, orders))\n"
     commit(folder, "Add CSV export of orders", {"shop/export.py": export}, age=HOUR)
     return folder

@@ -30,7 +30,7 @@ def run_as_embedded(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("key", "fact"),
     [
-        ("code-briefing", "Grace Hopper"),
+        ("code-briefing", "Sample Reviewer"),
         ("repository-health", "let codes expire"),
         ("dependency-check", "flask==3.0.0"),
         ("release-notes", "3 commits since the tag v1.0"),

@@ -198,7 +198,7 @@ def test_the_log_understands_periods(shop, since, count):
 def test_the_log_says_what_it_left_out_or_did_not_understand(shop):
     heading, entry, changed = shop("git_log", since="2001-01-01", limit=1).split("\n")
     assert heading == "4 commits since 2001-01-01 00:00; the newest 1:"
-    assert "Ada Lovelace" in entry
+    assert "Sample Author" in entry
     assert "Add CSV export of orders" in entry
     assert changed == "  files: shop/export.py"
     assert shop("git_log", since="a while").startswith("error: Cannot read")

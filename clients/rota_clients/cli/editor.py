@@ -3,6 +3,7 @@
 The instructions stay outside the TOML, where a backslash or a quote would need escaping.
 """
 
+import io
 import os
 import re
 import tempfile
@@ -30,7 +31,7 @@ def text_of(file: BinaryIO) -> str:
             "Check that it is the right one."
         )
     try:
-        return content.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise BadInput("That file is not UTF-8 text. Save it as UTF-8.") from None
 

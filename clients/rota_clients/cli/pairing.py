@@ -11,7 +11,7 @@ from rota_clients.cli import sync, times
 from rota_clients.cli.call import Call, command
 from rota_clients.cli.text import Styled, bold, counted
 from rota_engine.model.errors import BadInput
-from rota_engine.ops import devices, relay
+from rota_engine.ops import devices
 from rota_engine.views import routines
 from rota_engine.views.status import sync_status
 
@@ -100,18 +100,11 @@ def recover(
             "--keep this (the list that `rota devices` shows here) or --keep relay."
         )
     key = recovery_key(call, key)
-    if keep:
-        # Another device may have chosen meanwhile, and a second choice would be a new fork.
-        sync.try_once(call)
-    state = sync_status(space)
     with call.err.waiting("Recovering…"):
-        if keep and (state.forked or not forked):
-            devices.resolve_fork(space, key, keep)
-            asyncio.run(relay.sync(space))
-        elif keep and not state.device.removed:
-            call.note("Another device had already ended the fork, and its choice holds.")
-        else:
+        if keep is None:
             asyncio.run(devices.recover(space, key, address, name))
+        elif not asyncio.run(devices.end_fork(space, key, keep)):
+            call.note("Another device had already ended the fork, and its choice holds.")
     _arrived(call, "Recovered")
     call.hint(
         "`rota devices` lists the others, and `rota devices remove NAME` locks out a lost one."

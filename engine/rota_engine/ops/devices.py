@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Literal
 
 from rota_engine.model import facts as kinds
@@ -12,7 +13,7 @@ from rota_engine.rules import fields
 from rota_engine.views import routines, status
 from rota_engine.views.ledger import Ledger
 from rota_sync import keys, membership, pairing, snapshot, wire
-from rota_sync.errors import Malformed, Refused, SyncError
+from rota_sync.errors import Forked, Malformed, Refused, SyncError
 from rota_sync.facts import Fact
 from rota_sync.link import converse, online, relay_of
 from rota_sync.newcomers import EXPIRED, Joining, Recovering
@@ -190,6 +191,20 @@ async def remove(
     return orphans
 
 
+async def end_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> bool:
+    """Choose a roster and tell the relay. False if another device had chosen already."""
+    _recovery_identity(space, key)
+    was_forked = space.rival is not None
+    # Choosing against a stale copy of the other side would make a new fork.
+    with suppress(Forked):
+        await relay.sync(space)
+    if was_forked and space.rival is None:
+        return False
+    resolve_fork(space, key, keep)
+    await relay.sync(space)
+    return True
+
+
 def resolve_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> None:
     """Choose this device's roster or the relay's. The next sync tells everybody.
 
@@ -199,7 +214,7 @@ def resolve_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> None
     with space.store.transaction():
         recovery, rival = _recovery_identity(space, key), space.rival
         if rival is None:
-            raise BadInput("This device knows of no fork. Run `rota sync` first.")
+            raise BadInput("There is no fork: this device and the relay agree on the devices.")
         kept, dropped = (space.roster, rival) if keep == "this" else (rival, space.roster)
         roster, identity = membership.overrule(platform, kept, dropped, recovery), space.identity
         if not roster.role(identity.id):
