@@ -130,9 +130,8 @@ class ThisComputer:
             await asyncio.to_thread(lambda: embedded.fetch(embedded.offer(), report))
         finally:
             cancelled.set()
-        progress(Download("Checking", 0, 0))
         await models.add(self._home, models.embedded_setup())
 
 
 def _choice(setup: models.Setup, default: str | None) -> ModelChoice:
-    return ModelChoice(setup.name, setup.provider, setup.id, setup.base_url, setup.name == default)
+    return ModelChoice(setup.name, setup.provider, setup.id, setup.shown_url, setup.name == default)

@@ -81,7 +81,7 @@ class Computer(Protocol):
         """The bytes that the embedded model still has to download. It asks the model hub."""
 
     async def add_embedded(self, progress: Callable[[Download], None]) -> None:
-        """Download, check and keep it. After a cancel, the next call goes on from there."""
+        """Download and keep it. After a cancel, the next call goes on from there."""
 
 
 class Device(Protocol):

@@ -67,11 +67,10 @@ class Frame:
             live(lambda: app.device.notice, self._notice),
             self._stage,
             gap=0,
-            expand=True,
         )
         rail = bound(self._rail(), visible=lambda: not app.narrow and not self._screen.bare)
-        whole = kit.row(rail, ft.Semantics(content=main, container=True, expand=True), gap=0)
-        main.expand, whole.vertical_alignment = None, ft.CrossAxisAlignment.STRETCH
+        whole = kit.row(rail, kit.group(main, expand=True), gap=0)
+        whole.vertical_alignment = ft.CrossAxisAlignment.STRETCH
         self._bar = self._bottom_bar()
         app.page.padding = 0
         app.page.navigation_bar = self._bar
@@ -138,7 +137,8 @@ class Frame:
             gap=2,
         )
         return ft.Container(
-            ft.Semantics(content=content, container=True, label="Navigation"),
+            # The one Flet control that makes Tab go through it whole, not to and fro by height.
+            ft.RadioGroup(kit.group(content, label="Navigation")),
             width=_RAIL_WIDTH,
             padding=12,
             border=ft.Border.only(right=_line()),
@@ -158,7 +158,9 @@ class Frame:
             content, self._app.link(section.route), padding=kit.pad(12, 10), border_radius=8
         )
         return bound(
-            ft.Container(bound(area, selected=lambda: self._section == number), border_radius=8),
+            ft.Container(
+                kit.stating(area, selected=lambda: self._section == number), border_radius=8
+            ),
             bgcolor=lambda: theme.ACCENT_WASH if self._section == number else None,
         )
 

@@ -3,9 +3,11 @@
 import re
 
 from rota_engine.rules.wording import relative
-from rota_engine.rules.zones import wall_clock
+from rota_engine.rules.zones import offset_at, wall_clock
+from rota_engine.views.routines import RoutineView
 from rota_sync.space import Device
 
+_WITHOUT_YEAR = 180 * 24 * 3600
 _NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 # The app has a control for each of these, but none for starting `rota up` or a relay.
 _FOR_A_TERMINAL = re.compile(r"`rota (?!up`|relay serve`)| --[a-z]")
@@ -16,9 +18,16 @@ def moment(at: float, zone: str, now: float) -> str:
         then, today = wall_clock(at, zone), wall_clock(now, zone)
     except (ValueError, OverflowError, OSError):
         return "At an unknown time"  # Another device wrote it, and its clock may say anything.
-    year = f" {then.year}" if then.year != today.year else ""
+    year = f" {then.year}" if abs(at - now) > _WITHOUT_YEAR else ""
     day = _NEAR_DAYS.get((then.date() - today.date()).days)
     return f"{day or f'{then:%a} {then.day} {then:%b}{year}'}, {then:%H:%M}"
+
+
+def zone_remark(view: RoutineView, zone: str) -> str:
+    """A schedule's own zone, when its clock differs from the viewer's."""
+    at = view.next_run
+    differs = at and offset_at(at, view.about.zone) != offset_at(at, zone)
+    return f" ({view.about.zone})" if differs else ""
 
 
 def count(number: int, noun: str) -> str:
@@ -52,4 +61,6 @@ def excerpt(markdown: str) -> str:
     """The start of a result on one line, without its marks."""
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", markdown[:600])
     text = re.sub(r"^\s*(#+|[-*+>]|\d+\.)\s+|\*\*|`+", "", text, flags=re.MULTILINE)
-    return " · ".join(line.strip() for line in text.splitlines() if line.strip())[:240]
+    lines = (line.strip() for line in text.splitlines() if line.strip())
+    joined = re.sub(r"(?<=[.:!?]) ·", "", " · ".join(lines))
+    return joined if len(joined) < 240 else f"{joined[:240]}…"

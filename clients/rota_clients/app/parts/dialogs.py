@@ -47,21 +47,25 @@ class Dialog(Form):
             *parts,
             self.messages(),
             ft.Container(bound(progress, visible=lambda: self.busy), height=3),
-            gap=16,
+            gap=18,
             width=440,
         )
-        dialog.actions = [extra] if extra else []
+        dialog.actions = []
         if cancel:
             leave = kit.button("Cancel", app.on(self.close))
             dialog.actions.append(
                 bound(leave, content=cancel if callable(cancel) else lambda: cancel)
             )
+        if extra:
+            dialog.actions.append(extra)
         if confirm:
             dialog.actions.append(
                 kit.button(confirm, self.on_enter, kind="danger" if danger else "main")
             )
         dialog.modal = cancel is None
         dialog.semantics_label = title
+        dialog.actions_overflow_button_spacing = 8
+        dialog.barrier_color = ft.Colors.with_opacity(0.4, ft.Colors.BLACK)
         dialog.inset_padding = 16
         dialog.content_padding = ft.Padding.only(left=24, right=24, top=16, bottom=4)
         dialog.on_dismiss = app.on(self.close)

@@ -11,6 +11,8 @@ from rota_clients.app.parts.live import live
 from rota_clients.app.session import App, Handler, explain, outcome, skip_update
 from rota_engine.model.errors import BadInput
 
+_EDGE = ft.Colors.with_opacity(0.6, theme.EDGE)
+
 
 def _look() -> dict[str, Any]:
     def edge(width: float, colour: str) -> ft.OutlineInputBorder:
@@ -20,9 +22,10 @@ def _look() -> dict[str, Any]:
         "border": {
             ft.ControlState.ERROR: edge(1.5, theme.DANGER),
             ft.ControlState.FOCUSED: edge(2, theme.ACCENT),
-            ft.ControlState.DEFAULT: edge(1, ft.Colors.with_opacity(0.6, theme.EDGE)),
+            ft.ControlState.DEFAULT: edge(1, _EDGE),
         },
         "text_style": theme.style(),
+        "helper_style": theme.style(12, color=theme.MUTED, height=1.3),
         "hint_style": theme.style(color=theme.MUTED),
         "content_padding": kit.pad(14, 14),
     }
@@ -33,7 +36,8 @@ class Form:
 
     def __init__(self, app: App) -> None:
         self.app = app
-        self.fields: dict[str, ft.TextField | ft.Dropdown] = {}
+        self.fields: dict[str, ft.TextField] = {}
+        self._chosen: dict[str, str] = {}
         self.busy = False
         self.on_enter: Handler | None = None
         self.on_error: Callable[[str], None] = lambda _: None
@@ -41,7 +45,10 @@ class Form:
         self._message: str | None = None
 
     def __getitem__(self, name: str) -> str:
-        return self.fields[name].value or ""
+        return self.fields[name].value if name in self.fields else self._chosen[name]
+
+    def values(self) -> dict[str, str]:
+        return {name: self[name] for name in (*self.fields, *self._chosen)}
 
     def text(
         self,
@@ -76,6 +83,7 @@ class Form:
             on_submit=entered,
             error_max_lines=6,
             helper_max_lines=4,
+            scroll_padding=ft.Padding(20, 20, 20, 96),
             **_look() | more,
         )
         self.fields[name] = field
@@ -86,7 +94,6 @@ class Form:
     def suggest(self, name: str, label: str, *items: tuple[str, str | Handler]) -> None:
         """Give a text field a menu: of values to fill in, or of things to do."""
         field = self.fields[name]
-        assert isinstance(field, ft.TextField)
         entries = [
             (words, self.app.on(self.fill, name, then) if isinstance(then, str) else then)
             for words, then in items
@@ -95,7 +102,7 @@ class Form:
 
     def fill(self, name: str, value: str) -> None:
         self.fields[name].value = value
-        self.mark(name, None)
+        self.fields[name].error = None
 
     def choice(
         self,
@@ -104,28 +111,25 @@ class Form:
         options: Mapping[str, str],
         value: str,
         changed: Callable[[], object] = lambda: None,
-        **more: Any,
     ) -> ft.Control:
-        field = ft.Dropdown(
-            value=value,
-            label=label,
-            options=[ft.DropdownOption(key=key, text=words) for key, words in options.items()],
-            on_select=self.app.on(changed),
-            trailing_icon=ft.Icons.EXPAND_MORE,
-            selected_trailing_icon=ft.Icons.EXPAND_LESS,
-            expand=True,
-            **_look() | more,
-        )
-        fonts.provide_for(self.app.page, "".join(options.values()))
-        self.fields[name] = field
-        return kit.row(field)
+        """A menu that looks like a field. Flutter's dropdown gives a screen reader no name."""
 
-    def mark(self, name: str, error: str | None) -> None:
-        field = self.fields[name]
-        if isinstance(field, ft.Dropdown):
-            field.error_text = error
-        else:
-            field.error = error
+        def choose(key: str) -> None:
+            self._chosen[name] = key
+            changed()
+
+        self._chosen[name] = value
+        shown = kit.text(lambda: options.get(self[name], ""), lines=1)
+        face = kit.row(
+            kit.column(kit.muted(label, 11, lines=1), shown, gap=0, expand=True),
+            ft.Icon(ft.Icons.EXPAND_MORE, theme.MUTED, 20),
+        )
+        box = ft.Container(
+            face, padding=kit.pad(16, 6), border=ft.Border.all(1, _EDGE), border_radius=theme.RADIUS
+        )
+        items = kit.menu_items(*((words, self.app.on(choose, k)) for k, words in options.items()))
+        least = ft.BoxConstraints(min_width=280, max_width=440)
+        return kit.group(ft.PopupMenuButton(box, items, tooltip="", size_constraints=least))
 
     def messages(self) -> ft.Control:
         """Where an error shows that is about no one field."""
@@ -138,8 +142,8 @@ class Form:
             if self.busy:
                 return
             self.busy, self._message = True, None
-            for name in self.fields:
-                self.mark(name, None)
+            for field in self.fields.values():
+                field.error = None
             self.app.update()
             try:
                 for name, field in self.fields.items():
@@ -158,7 +162,7 @@ class Form:
         if name is None or name not in self.fields or not self.fields[name].visible:
             self._message = explain(error)
             return
-        self.mark(name, explain(error))
+        self.fields[name].error = explain(error)
         self.on_error(name)
         self.busy = False
         self.app.update()

@@ -78,7 +78,7 @@ def pad(across: float, down: float) -> ft.Padding:
 
 def card(*children: Child, padding: float = 20, gap: float = 12, **more: Any) -> ft.Container:
     return ft.Container(
-        ft.Semantics(content=column(*children, gap=gap), container=True),
+        group(column(*children, gap=gap)),
         padding=padding,
         bgcolor=theme.PAPER,
         border=ft.Border.all(1, theme.LINE),
@@ -96,11 +96,21 @@ def section(title: str, *children: Child, action: Child = None) -> ft.Column:
     return column(row(heading(title, expand=True), action, height=40), *children, gap=8)
 
 
-def pressable(content: ft.Control, handler: Handler, **more: Any) -> ft.Control:
+def group(content: ft.Control, **more: Any) -> ft.Control:
+    """A screen reader reads it through before what is beside it."""
+    return ft.Semantics(content=content, container=True, **more)
+
+
+def pressable(
+    content: ft.Control, handler: Handler, *, expand: bool = False, **more: Any
+) -> ft.Control:
     """A whole area as one button, which is named by the text in it."""
-    expand = more.pop("expand", None)
-    area = ft.Container(content, ink=True, on_click=handler, **more)
-    return ft.Semantics(content=area, button=True, container=True, expand=expand)
+    return group(ft.Container(content, ink=True, on_click=handler, **more), expand=expand or None)
+
+
+def stating(control: ft.Control, **states: Callable[[], object]) -> ft.Control:
+    """Tell a screen reader more of a control, such as that it is `selected` or `expanded`."""
+    return ft.MergeSemantics(bound(ft.Semantics(content=control), **states))
 
 
 def button(
@@ -141,34 +151,45 @@ def menu(
     label: str, *items: tuple[str, Handler] | None, icon: ft.IconData = ft.Icons.MORE_HORIZ
 ) -> ft.PopupMenuButton:
     return ft.PopupMenuButton(
-        icon=ft.Icon(icon, size=20),
-        tooltip=label,
-        items=[
-            ft.PopupMenuItem(text(item[0]), on_click=item[1], height=44) for item in items if item
-        ],
+        icon=ft.Icon(icon, size=20, semantics_label=label),
+        tooltip="",
+        items=menu_items(*items),
     )
+
+
+def menu_items(*items: tuple[str, Handler] | None) -> list[ft.PopupMenuItem]:
+    return [ft.PopupMenuItem(text(item[0]), on_click=item[1], height=44) for item in items if item]
 
 
 def switch(label: Words, value: Callable[[], bool], handler: Handler) -> ft.Control:
     control = bound(ft.Switch(on_change=handler, scale=0.75, padding=0), value=value)
-    named = ft.Semantics(content=control)
-    return ft.MergeSemantics(bound(named, label=label if callable(label) else lambda: label))
+    return stating(control, label=label if callable(label) else lambda: label)
 
 
-def chip(label: str, selected: Callable[[], bool], handler: Handler) -> ft.Control:
-    control = ft.Chip(
-        text(label, 13, theme.MEDIUM),
-        on_select=handler,
-        bgcolor=theme.PAPER,
-        selected_color=theme.ACCENT_WASH,
-        check_color=theme.ACCENT,
-        show_checkmark=False,
-        shape=theme.rounded(),
-        padding=pad(4, 6),
-        visual_density=ft.VisualDensity.COMPACT,
-    )
-    chosen, other = ft.BorderSide(1.5, theme.ACCENT), ft.BorderSide(1, theme.LINE)
-    return bound(control, selected=selected, border_side=lambda: chosen if selected() else other)
+def chip(
+    label: str, selected: Callable[[], bool], handler: Handler, *, share: bool = False
+) -> ft.Control:
+    """With `share`, the chips of a row divide its width."""
+
+    # Material's chip keeps the width that it had before the app's font arrived.
+    def style() -> ft.ButtonStyle:
+        edge = theme.ACCENT if selected() else ft.Colors.with_opacity(0.4, theme.EDGE)
+        return ft.ButtonStyle(
+            color=ft.Colors.ON_PRIMARY_CONTAINER if selected() else theme.MUTED,
+            bgcolor=theme.ACCENT_WASH if selected() else theme.PAPER,
+            side={
+                ft.ControlState.FOCUSED: _RING,
+                ft.ControlState.DEFAULT: ft.BorderSide(1.5 if selected() else 1, edge),
+            },
+            shape=theme.rounded(),
+            padding=pad(0 if share else 12, 0),
+            text_style=theme.style(13, theme.MEDIUM),
+        )
+
+    control = ft.TextButton(label, on_click=handler, height=36)
+    whole = stating(bound(control, style=style), selected=selected)
+    whole.expand = share or None  # Even False is an error in a row that wraps.
+    return whole
 
 
 def notice(

@@ -61,9 +61,12 @@ def paged(
         bound(pager, visible=lambda: at.total > size),
         gap=4,
     )
+
+    def fill() -> None:
+        sheet.controls[:] = rows()
+
     # On the outermost control, so that the page is read before the pager describes it.
-    whole.data = bound(sheet, controls=rows).data
-    sheet.data = None
+    whole.data = fill
     return whole
 
 
@@ -71,8 +74,5 @@ def entry(
     icon: ft.Control, title: ft.Control, detail: kit.Child, *trailing: kit.Child
 ) -> ft.Container:
     middle = kit.column(title, detail, gap=2, expand=True)
-    content = kit.row(
-        icon, ft.Semantics(content=middle, container=bool(trailing), expand=True), *trailing
-    )
-    middle.expand, content.spacing = None, 12
-    return ft.Container(content, padding=kit.pad(16, 12))
+    content = kit.row(icon, middle, *trailing, gap=12)
+    return ft.Container(kit.group(content) if trailing else content, padding=kit.pad(16, 12))

@@ -64,7 +64,7 @@ def live(
     read: Callable[[], V], draw: Callable[[V], ft.Control | None], *, expand: bool = False
 ) -> ft.Container:
     """What `draw` makes of `read()`. It takes no room while that is None."""
-    box = ft.Container(expand=expand)
+    box = ft.Container(expand=expand or None)
     shown: list[V] = []
 
     def update() -> None:

@@ -15,7 +15,7 @@ from rota_clients.app.session import App, explain
 
 PROVIDERS = {"openai": "OpenAI", "anthropic": "Anthropic", "google": "Google"}
 _SERVER = "openai-compatible"
-_CHECKED = "Rota sends one small request, to check that the model can call a tool."
+_CHECKED = "Rota checks that the model can call a tool."
 
 
 class ModelSources:

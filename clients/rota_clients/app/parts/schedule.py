@@ -55,17 +55,21 @@ class SchedulePicker:
         hint = "Such as “weekdays at 8:30”, “in 2 hours”, or cron"
         typed = form.text("schedule", "In words", phrase, changed=self._follow, helper=hint)
         zone_field = form.text("zone", "Time zone", zone, changed=self._follow)
-        days = kit.row(*map(self._day, _DAYS), gap=6, wrap=True)
-        self.control = kit.column(
-            kit.row(*map(self._choice, _KINDS), gap=6, wrap=True),
-            bound(days, visible=lambda: self._kind == "Weekly"),
+        days = kit.row(*map(self._day, _DAYS), gap=4 if form.app.narrow else 6)
+        kinds = (kit.row(*map(self._choice, half), gap=6) for half in (_KINDS[:3], _KINDS[3:]))
+        typing = kit.column(
             bound(
                 kit.row(*inputs, gap=12),
                 visible=lambda: any(field.visible for field in parts.fields.values()),
             ),
             typed,
             zone_field,
-            kit.well(live(self._preview, self._draw_preview), 16),
+            gap=16,
+        )
+        self.control = kit.column(
+            kit.grid(*kinds, gap=6, sm=6),
+            bound(days, visible=lambda: self._kind == "Weekly"),
+            kit.grid(typing, kit.well(live(self._preview, self._draw_preview), 16), md=6),
             gap=16,
         )
         self._follow()
@@ -86,14 +90,14 @@ class SchedulePicker:
             self._days = (self._days ^ {day}) or {day}
             self._compose()
 
-        return kit.chip(day, lambda: day in self._days, self._app.on(toggle))
+        return kit.chip(day, lambda: day in self._days, self._app.on(toggle), share=True)
 
     def _choice(self, kind: str) -> ft.Control:
         def pick() -> None:
             self._set_kind(kind)
             self._compose()
 
-        return kit.chip(kind, lambda: self._kind == kind, self._app.on(pick))
+        return kit.chip(kind, lambda: self._kind == kind, self._app.on(pick), share=True)
 
     def _set_kind(self, kind: str | None) -> None:
         self._kind = kind

@@ -96,7 +96,7 @@ def _folded(app: App, title: ft.Control, state: kit.Child, text: str) -> ft.Cont
     )
     head = kit.pressable(kit.row(arrow, title, state), app.on(toggle), padding=kit.pad(10, 9))
     folded = kit.card(
-        bound(head, expanded=lambda: opened), live(lambda: opened, content), padding=0, gap=0
+        kit.stating(head, expanded=lambda: opened), live(lambda: opened, content), padding=0, gap=0
     )
     folded.border_radius = theme.RADIUS
     return folded

@@ -73,7 +73,7 @@ class _Editor:
                 "Instructions",
                 values["instructions"],
                 multiline=True,
-                min_lines=8,
+                min_lines=6,
                 max_lines=24,
                 align_label_with_hint=True,
                 hint_text="Say what the agent should look at, and what it should report.",
@@ -83,7 +83,7 @@ class _Editor:
         picker = SchedulePicker(form, values["schedule"], values["zone"], before)
         when = kit.card(kit.heading("When"), picker.control, gap=16)
         where, limits = self._where(), self._limits()
-        self._initial = self._typed()
+        self._initial = self._form.values()
         save = form.submits(self._save)
         back = f"/routines/{self._id}" if self._id else "/"
         footer = kit.column(
@@ -94,18 +94,15 @@ class _Editor:
                 kit.button("Save" if self._id else "Create", save, kind="main"),
             ),
         )
-        left, right = kit.column(task, where, gap=16), kit.column(when, limits, gap=16)
         return Screen(
             "Edit routine" if self._id else "New routine",
-            [kit.grid(left, right, md=6)] if not app.narrow else [task, when, where, limits],
+            [task, when, where, limits],
+            width=780,
             back=back,
             footer=footer,
-            unsaved=lambda: self._typed() != self._initial,
+            unsaved=lambda: self._form.values() != self._initial,
             keys={"Ctrl+Enter": save},
         )
-
-    def _typed(self) -> dict[str, str]:
-        return {name: self._form[name] for name in self._form.fields}
 
     @property
     def _here(self) -> bool:
@@ -142,7 +139,6 @@ class _Editor:
     def _offer(self) -> None:
         app, form = self._app, self._form
         folder, views = form.fields["folder"], app.catalog.matching()
-        assert isinstance(folder, ft.TextField)
         if self._here and app.computer:
             folder.helper = "The project that it may read, on this computer."
             suggest_folders(form, app.computer)
@@ -183,7 +179,7 @@ class _Editor:
         )
         head = kit.pressable(title, self._app.on(self._fold), padding=20)
         return kit.card(
-            bound(head, expanded=lambda: self._advanced),
+            kit.stating(head, expanded=lambda: self._advanced),
             bound(fields, visible=lambda: self._advanced),
             padding=0,
             gap=0,
@@ -210,7 +206,7 @@ class _Editor:
     def _patch(self) -> Patch:
         """For an edit, only what the user has changed."""
         patch: Any = {}
-        for name, value in self._typed().items():
+        for name, value in self._form.values().items():
             if name == "device" or (self._id and value == self._initial[name]):
                 continue
             try:
@@ -234,7 +230,7 @@ class _Editor:
         else:
             routine_ops.edit(app.space, id := self._id, patch, self._draft.heads)
         # Leave even if the disk then fails: saving the same draft again would apply it twice.
-        self._initial = self._typed()
+        self._initial = self._form.values()
         await app.go(f"/routines/{id}")
         await app.writes(lambda: None, say="Saved" if self._id else "Created")()
 

@@ -74,8 +74,9 @@ class _Routine:
             main.expand = edit.expand = True
             body += [kit.row(main, edit), facts, history, figures, setup]
         else:
-            left = kit.column(figures, history, gap=16, expand=True)
-            body.append(kit.row(left, kit.column(facts, setup, width=300), gap=20, top=True))
+            left = kit.group(kit.column(figures, history, gap=16), expand=True)
+            right = kit.group(kit.column(facts, setup, width=312))
+            body.append(kit.row(left, right, gap=20, top=True))
             header += [edit, main]
         return Screen(lambda: self._view.about.name, body, header, back="/")
 
@@ -105,16 +106,16 @@ class _Routine:
 
         def detail() -> str:
             view = self._view
-            zone = f" · {view.about.zone}" * (view.about.zone != app.device.zone)
             state = marks.of_routine(view, app.now()).word
-            return f"{state} · {app.moment(view.next_run)}{zone}" if view.next_run else state
+            return f"{state} · {app.moment(view.next_run)}" if view.next_run else state
 
-        words = kit.text(lambda: self._view.about.schedule, weight=theme.MEDIUM)
+        def schedule() -> str:
+            return self._view.about.schedule + words.zone_remark(self._view, app.device.zone)
+
+        when = kit.text(schedule, weight=theme.MEDIUM)
         return kit.row(
             ft.Icon(ft.Icons.SCHEDULE, theme.MUTED, 20),
-            kit.column(
-                words, kit.muted(detail), gap=0, expand=True, margin=ft.Margin.only(left=12)
-            ),
+            kit.column(when, kit.muted(detail), gap=0, expand=True, margin=ft.Margin.only(left=12)),
             kit.switch(
                 "Enabled",
                 lambda: self._view.about.enabled,

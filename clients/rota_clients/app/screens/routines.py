@@ -2,7 +2,7 @@
 
 import flet as ft
 
-from rota_clients.app import theme
+from rota_clients.app import theme, words
 from rota_clients.app.parts import actions, kit, marks
 from rota_clients.app.parts.forms import Form
 from rota_clients.app.parts.lists import Place, paged
@@ -47,9 +47,9 @@ class _Listing:
             app.memory.get("search", ""),
             changed=lambda: self._narrow_to("search", self._search.value),
             prefix_icon=ft.Icon(ft.Icons.SEARCH, size=18),
-            dense=True,
-            content_padding=kit.pad(12, 8),
-            prefix_icon_size_constraints=ft.BoxConstraints(min_width=40, min_height=40),
+            height=38,
+            content_padding=kit.pad(12, 0),
+            prefix_icon_size_constraints=ft.BoxConstraints(min_width=40, min_height=38),
             bgcolor=theme.PAPER,
             on_focus=lambda: self._note_focus(True),
             on_blur=lambda: self._note_focus(False),
@@ -142,10 +142,9 @@ class _Row:
         where = view.device.name if view.device else "No device"
         if view.moving_to:
             where += f" → {view.moving_to.name}"
-        zone = f" ({view.about.zone})" * bool(
-            view.next_run and view.about.zone != self._app.device.zone
-        )
-        return f"{view.about.schedule}{zone} · {where} · {view.about.mode.capitalize()}"
+        zone = words.zone_remark(view, self._app.device.zone)
+        mode = view.about.mode.capitalize().replace("-", "\N{NON-BREAKING HYPHEN}")
+        return f"{view.about.schedule}{zone} · {where} · {mode}"
 
     def _run_or_stop(self) -> None:
         (runs.stop if self._view.activity else runs.request)(self._app.space, self._id)
@@ -160,5 +159,5 @@ class _Row:
 
 def _title(state: tuple[str, int]) -> ft.Control:
     name, unread = state
-    words = kit.text(name, 15, theme.STRONG, lines=1, expand=True, expand_loose=True)
-    return kit.row(words, marks.badge(f"{unread} new") if unread else None)
+    label = kit.text(name, 15, theme.STRONG, lines=1, expand=True, expand_loose=True)
+    return kit.row(label, marks.badge(f"{unread} new") if unread else None)

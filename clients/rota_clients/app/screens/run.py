@@ -93,7 +93,7 @@ class _Run:
         reason = words.plain(run.reason) if run.reason and not view.active else None
         return kit.column(
             ft.Semantics(content=status, live_region=True, container=True),
-            kit.muted(" · ".join(filter(None, facts)), 13),
+            kit.group(kit.muted(" · ".join(filter(None, facts)), 13)),
             kit.notice(reason, tone="danger" if run.status == Status.FAILED else "warning")
             if reason
             else None,

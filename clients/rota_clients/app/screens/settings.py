@@ -68,9 +68,7 @@ def _model(app: App, computer: Computer, model: ModelChoice) -> ft.Control:
             danger=True,
         )
 
-    # Without what comes before an @, which may be a password.
-    server = (model.base_url or "").rpartition("@")[2]
-    source = server or PROVIDERS.get(model.provider, model.provider.capitalize())
+    source = model.base_url or PROVIDERS.get(model.provider, model.provider.capitalize())
     name = kit.strong(model.name, lines=1, expand=True, expand_loose=True)
     make_default = ("Make it the default", app.writes(computer.make_default, model.name))
     return entry(

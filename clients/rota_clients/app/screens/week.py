@@ -48,16 +48,16 @@ class _Week:
             return kit.column(span, kit.card(nothing))
         if app.narrow:
             return kit.column(span, *map(self._day, days), gap=20)
-        columns = (ft.Container(self._day(day), expand=True) for day in days)
+        columns = (kit.group(self._day(day), expand=True) for day in days)
         return kit.column(span, kit.row(*columns, top=True), gap=20)
 
     def _day(self, day: Day) -> ft.Control:
         app, shown = self._app, self._shown.get(day.day, _AT_A_TIME)
         today = day.day == wall_clock(app.now(), app.device.zone).date()
-        name, rest = "Today" if today else f"{day.day:%a}", len(day.bookings) - shown
+        name, rest = "Today" if today else f"{day.day:%a} {day.day.day}", len(day.bookings) - shown
         line = ft.BorderSide(2, theme.ACCENT if today else theme.LINE)
         title = ft.Container(
-            kit.heading(f"{name} {day.day.day}", 14),
+            kit.heading(name, 14),
             padding=ft.Padding.only(bottom=6),
             border=ft.Border.only(bottom=line),
         )

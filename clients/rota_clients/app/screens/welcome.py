@@ -35,8 +35,7 @@ def build(app: App) -> Screen:
         return _step(
             1,
             "Welcome. First, pick a model",
-            "Rota runs your saved prompts on a schedule, on your own computer. "
-            "It needs a model to think with.",
+            "Rota runs your saved prompts on a schedule, with a model of your choice.",
             sources.control,
             kit.row(kit.muted("Already use Rota elsewhere?", 13), *joining.buttons(app), wrap=True),
         )

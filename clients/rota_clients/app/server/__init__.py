@@ -12,7 +12,8 @@ import uvicorn
 from flet_web.fastapi import FletApp, app_manager  # type: ignore[import-untyped]
 from starlette.applications import Starlette
 from starlette.routing import Mount, WebSocketRoute
-from starlette.websockets import WebSocket
+from starlette.types import Message
+from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rota_clients.app import shell
 from rota_clients.app.computer import ThisDevice
@@ -81,8 +82,22 @@ def _site(device: ThisDevice) -> Starlette:
         await shell.start(page, device)
 
     async def session(websocket: WebSocket) -> None:
-        loop = asyncio.get_running_loop()
-        await FletApp(loop, app_manager.executor, main, None, _SESSION_KEPT).handle(websocket)
+        loop, greeted = asyncio.get_running_loop(), False
+
+        async def receive() -> Message:
+            nonlocal greeted
+            message = await websocket.receive()
+            greeted = greeted or message["type"] == "websocket.receive"
+            # Flet would wait for ever on a socket that closes before its first message.
+            if message["type"] == "websocket.disconnect" and not greeted:
+                limit.reschedule(0)
+            return message
+
+        flet = FletApp(loop, app_manager.executor, main, None, _SESSION_KEPT)
+        # A page that goes away while it is being sent something is no error.
+        with suppress(TimeoutError, WebSocketDisconnect):
+            async with asyncio.timeout(None) as limit:
+                await flet.handle(WebSocket(websocket.scope, receive, websocket.send))
 
     return Starlette(routes=[WebSocketRoute("/ws", session), Mount("/", Files())])
 

@@ -1,0 +1,81 @@
+"""What the app does to text before showing it."""
+
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rota_clients.app import screens, words
+from rota_clients.app.parts.passages import Passage, may_open, passages
+from rota_clients.app.parts.transcript import Block, blocks
+
+
+@given(
+    st.lists(st.sampled_from(["!", "[", "]", "(u)", "`", "```", "\n", "\\", " ", "$", "![a](u)"]))
+)
+def test_no_image_can_begin_in_what_reaches_the_markdown_parser(parts):
+    assert not any("![" in each.text for each in passages("".join(parts)) if not each.code)
+
+
+def test_an_image_becomes_a_link_and_code_is_left_alone():
+    assert passages("![map](http://x/y)\n  ```rust\n  vec![$a]\n  ```\n$1 and `$HOME`") == [
+        Passage("[Image: map](http://x/y)"),
+        Passage("vec![$a]", code=True),
+        Passage("&#36;1 and `$HOME`"),
+    ]
+
+
+@pytest.mark.parametrize("opening", ["", "```\n"])
+def test_a_long_answer_is_cut_into_short_passages_and_loses_nothing(opening):
+    lines = [f"- line {number}" for number in range(5000)]
+    found = passages(opening + "\n".join(lines))
+    assert max(each.text.count("\n") for each in found) < 60
+    assert "\n".join(each.text for each in found).splitlines() == lines
+
+
+def test_a_table_that_is_cut_repeats_its_heading():
+    found = passages("| a | b |\n| --- | --- |\n" + "| 1 | 2 |\n" * 100)
+    assert len(found) == 2
+    assert all(each.text.startswith("| a | b |\n| --- | --- |\n| 1") for each in found)
+
+
+def test_only_web_and_mail_addresses_open():
+    assert all(map(may_open, ["https://example.org", "HTTP://example.org", "mailto:a@example.org"]))
+    refused = ["javascript:alert(1)", "file:///etc/hosts", "/#/trash", "http://[", "ht\ntp://a"]
+    assert not any(map(may_open, refused))
+
+
+def test_a_call_is_one_block_with_its_result_and_streamed_text_is_joined():
+    events = [
+        {"kind": "call", "id": "1", "tool": "read_file", "arguments": {"path": "a"}},
+        {"kind": "result", "id": "1", "tool": "read_file", "state": "refused", "text": "No."},
+        {"kind": "from a newer Rota"},
+        {"kind": "text", "text": "**Bo"},
+        {"kind": "text", "text": "ld**"},
+    ]
+    title = 'read_file(path="a")'
+    assert blocks(events) == [
+        Block("call", f"{title}\n\nNo.", title, "refused"),
+        Block("prose", "**Bold**"),
+    ]
+
+
+def test_messages_lose_their_advice_for_a_terminal():
+    assert (
+        words.plain("It is in the trash. `rota restore` brings it back.") == "It is in the trash."
+    )
+    assert (
+        words.plain("Late. Check that `rota up` is running.")
+        == "Late. Check that rota up is running."
+    )
+
+
+def test_no_screen_loads_anything_that_a_browser_lacks():
+    names = [f"{screens.__name__}.{each.name}" for each in pkgutil.iter_modules(screens.__path__)]
+    program = f"import sys, rota_clients.app.shell, {', '.join(names)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    native = {"rota_engine.host", "rota_sync.native", "pydantic", "automerge", "segno", "flet_web"}
+    assert native.isdisjoint(loaded)
