@@ -20,6 +20,7 @@ from rota_sync.wire import Cursor
 _RECORD_WEIGHT = 2048
 _NAME_SIZE = 80
 _PAGE = 2**20
+_FULL_FRAME = 3 * _PAGE
 _RECENT_RECORDS = 8
 _LARGEST_RECENT = 8192
 
@@ -35,6 +36,17 @@ class Upload:
     size: int = 0
 
 
+def _page_starts(sizes: list[int], room: int) -> list[int]:
+    """Where to cut a list so that each stretch is one item, or fits in `room`."""
+    starts, filled = [0], 0
+    for index, size in enumerate(sizes):
+        if filled and filled + size > room:
+            starts.append(index)
+            filled = 0
+        filled += size
+    return starts
+
+
 class Log:
     def __init__(self, database: Database, limits: Limits, roster: Roster, era: bytes) -> None:
         self.lock = asyncio.Lock()
@@ -48,7 +60,7 @@ class Log:
         self._database = database
         self._limits = limits
         self._base_hash = self._head_hash = b""
-        self._parts = 0
+        self._page_starts = [0]  # The first part of each frame of the checkpoint.
         self._checkpoint_size = 0
         self._tail_weight = 0
         self._recent: deque[tuple[int, bytes, bytes]] = deque(maxlen=_RECENT_RECORDS)
@@ -74,16 +86,17 @@ class Log:
                 coalesce((SELECT max(position) FROM records WHERE space = ?1), base),
                 coalesce((SELECT hash FROM records WHERE space = ?1
                           ORDER BY position DESC LIMIT 1), base_hash),
-                (SELECT count(*) FROM parts WHERE space = ?1 AND checkpoint = s.checkpoint),
-                (SELECT total(length(data)) FROM parts
-                 WHERE space = ?1 AND checkpoint = s.checkpoint),
                 (SELECT total(length(data)) FROM records WHERE space = ?1),
                 (SELECT total(length(data)) FROM blobs WHERE space = ?1),
                 (SELECT count(*) FROM named WHERE space = ?1)
             FROM spaces s WHERE id = ?1"""
         )
+        query = "SELECT length(data) FROM parts WHERE space = ? AND checkpoint = ? ORDER BY number"
+        parts = [size for (size,) in await self._read(query, row[1])]
         self.era, self.checkpoint, self.base, self._base_hash, self.head, self._head_hash = row[:6]
-        self._parts, self._checkpoint_size, tail, blobs, names = map(int, row[6:])
+        tail, blobs, names = map(int, row[6:])
+        self._checkpoint_size = sum(parts)
+        self._page_starts = _page_starts(parts, _PAGE)
         self._tail_weight = tail + _RECORD_WEIGHT * (self.head - self.base)
         self.size = self._checkpoint_size + tail + blobs + _NAME_SIZE * names
 
@@ -146,26 +159,26 @@ class Log:
         else:
             where = "FROM records WHERE space = ? AND position > ? ORDER BY position LIMIT ?"
             sizes = await self._read(f"SELECT length(data) {where}", after.position, 2000)
-            count = 1
-            room -= sizes[0][0]
-            while count < len(sizes) and (room := room - sizes[count][0]) >= 0:
-                count += 1
+            count = [*_page_starts([size for (size,) in sizes], room), len(sizes)][1]
             rows = await self._read(f"SELECT position, hash, data {where}", after.position, count)
         return [row[2] for row in rows], Cursor(rows[-1][0], self.era + rows[-1][1])
 
-    async def from_the_start(self, part: int) -> tuple[list[bytes], list[bytes], Cursor | None]:
-        """One part of the checkpoint. The last comes with a cursor, and a short tail.
+    async def from_the_start(self, page: int) -> tuple[list[bytes], list[bytes], Cursor | None]:
+        """One page of the checkpoint's parts. The last comes with a cursor, and a short tail.
 
-        A device then applies a document's snapshot and its newest changes in one go.
+        A device then opens each document once, for its snapshot and its newest changes.
         """
-        query = "SELECT data FROM parts WHERE space = ? AND checkpoint = ? AND number = ?"
-        parts = [data for (data,) in await self._read(query, self.checkpoint, part)]
-        if part + 1 < self._parts:
+        first, *following = self._page_starts[page : page + 2]
+        query = "SELECT data FROM parts WHERE space = ? AND checkpoint = ? AND number >= ?"
+        count = following[0] - first if following else -1
+        rows = await self._read(f"{query} ORDER BY number LIMIT ?", self.checkpoint, first, count)
+        parts = [data for (data,) in rows]
+        if following:
             return parts, [], None
         cursor = Cursor(self.base, self.era + self._base_hash)
-        if self._tail_weight + sum(map(len, parts)) > 3 * _PAGE:
+        if self._tail_weight + sum(map(len, parts)) > _FULL_FRAME:
             return parts, [], cursor
-        return parts, *await self.tail(cursor, 3 * _PAGE)
+        return parts, *await self.tail(cursor, _FULL_FRAME)
 
     async def blob(self, id: bytes) -> bytes | None:
         rows = await self._read("SELECT data FROM blobs WHERE space = ? AND id = ?", id)
