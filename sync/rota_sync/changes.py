@@ -95,12 +95,21 @@ class Replica:
         self.document = crdt.load(snapshot.snapshot if snapshot else b"")
         self.stamps = split(snapshot.stamps) if snapshot else {}
         self.waiting: dict[bytes, Change] = {}
+        self.size = snapshot.size if snapshot else 0  # Of its history, as stored.
 
-    def absorb(self, stamped: Iterable[tuple[bytes, Change]]) -> None:
-        """Apply changes that are new here. After `Malformed`, throw this replica away."""
+    def note(self, stamp: bytes, change: Change) -> None:
+        self.stamps[change.id] = stamp
+        self.size += len(stamp) + len(change.raw)
+
+    def queue(self, stamped: Iterable[tuple[bytes, Change]]) -> None:
+        """Hold changes that are new here until the next `absorb`. Applying costs per call."""
         for stamp, change in stamped:
-            self.stamps[change.id] = stamp
+            self.note(stamp, change)
             self.waiting[change.id] = change
+
+    def absorb(self, stamped: Iterable[tuple[bytes, Change]] = ()) -> None:
+        """Apply changes that are new here. After `Malformed`, throw this replica away."""
+        self.queue(stamped)
         ready = list(self._take_ready())
         if not ready:
             return

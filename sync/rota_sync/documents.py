@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rota_sync import changes
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
 Fields = dict[str, Scalar]
 
-_REPLICAS_KEPT = 64
+# Opening a document costs more than editing it, so the latest ones stay open: as many as have this
+# many bytes of stored history. In memory they take some thirty times that.
+_BYTES_KEPT_OPEN = 320 * 1024
 _ROWS_BEFORE_COMPACTING = 500
 
 
@@ -33,12 +36,37 @@ class Version(NamedTuple):
     after: Fields
 
 
+class _Open:
+    """The replicas used last, each with the stored revision that it reflects."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[int, Replica, int]] = {}
+        self._size = 0
+
+    def __contains__(self, id: str) -> bool:
+        return id in self._held
+
+    def take(self, id: str, revision: int | None = None) -> Replica | None:
+        """Remove a replica. It is returned unless another process has written since."""
+        reflects, replica, size = self._held.pop(id, (None, None, 0))
+        self._size -= size
+        return replica if reflects == revision else None
+
+    def keep(self, id: str, revision: int | None, replica: Replica) -> None:
+        self.take(id)
+        if revision is None:
+            return
+        while self._held and self._size + replica.size > _BYTES_KEPT_OPEN:
+            self.take(next(iter(self._held)))
+        self._held[id] = (revision, replica, replica.size)
+        self._size += replica.size
+
+
 class Documents:
     def __init__(self, space: "Space") -> None:
         self._space = space
         self._store = space.store
-        # Each with the stored revision that it reflects; another process may have written since.
-        self._open: dict[str, tuple[int, Replica]] = {}
+        self._open = _Open()
 
     def ids(self) -> list[str]:
         query = "SELECT id FROM documents WHERE space = ? ORDER BY id"
@@ -79,14 +107,14 @@ class Documents:
             if not patch:
                 return
             replica, platform = self._replica(id), self._store.platform
-            del self._open[id]
+            self._open.take(id)
             scalars = {key: new for key, new in patch.items() if key not in texts}
             edits = {k: splices(str(old.get(k, "")), str(patch[k])) for k in texts if k in patch}
             change = changes.parse(
                 replica.document.change(platform.random(16), base, scalars, edits)
             )
             stamp = Stamp(change.id, self._space.device, int(platform.now())).packed()
-            replica.stamps[change.id] = stamp
+            replica.note(stamp, change)
             bundle = Bundle(id, stamp, [change.raw])
             self._save(id, replica, [bundle])
             self._space.outbox.put_changes(bundle)
@@ -103,8 +131,7 @@ class Documents:
         crdt = self._store.platform.crdt
         if id not in self._open and self._has_all(id, received):
             return
-        replica, fresh = self._replica(id), []
-        del self._open[id]
+        (_, replica), fresh = self._take(id), []
         if received[0].snapshot and not replica.stamps:
             fresh.append(received[0]._replace(changes=[]))
             replica, received = Replica(crdt, received[0]), received[1:]
@@ -117,9 +144,9 @@ class Documents:
             pairs = changes.stamped(stamps, raw)
             new.update((pair[1].id, pair) for pair in pairs if pair[1].id not in replica.stamps)
         if new:
-            replica.absorb(new.values())
             fresh.append(changes.bundle_of(id, new.values()))
         if fresh:
+            replica.absorb(new.values())
             self._save(id, replica, fresh)
 
     def _has_all(self, id: str, received: list[Bundle]) -> bool:
@@ -137,9 +164,10 @@ class Documents:
         """The latest saved versions, oldest first."""
         replica = self._replica(id)
         applied = [pair for pair in replica.history() if pair[1].id not in replica.waiting]
-        read = replica.document.read
+        # What one version left is mostly what the next one saw, and reading the past is slow.
+        read = cache(lambda *heads: replica.document.read(heads))
         return [
-            Version(changes.stamp_of(stamp), change.deps, read(change.deps), read([change.hash]))
+            Version(changes.stamp_of(stamp), change.deps, read(*change.deps), read(change.hash))
             for stamp, change in applied[-(limit or len(applied)) :]
         ]
 
@@ -152,14 +180,14 @@ class Documents:
             return self._compact(id, self._replica(id)) or stored
 
     def drop(self, id: str) -> None:
-        self._open.pop(id, None)
+        self._open.take(id)
         for table, column in (("documents", "id"), ("changes", "document"), ("outbox", "document")):
             query = f"DELETE FROM {table} WHERE space = ? AND {column} = ?"
             self._store.rows(query, self._space.id, id)
 
     def forget(self) -> None:
         """Drop what is in memory, after a rollback."""
-        self._open.clear()
+        self._open = _Open()
 
     def _stored(self, id: str) -> list[Bundle]:
         query = (
@@ -172,24 +200,23 @@ class Documents:
         ]
 
     def _replica(self, id: str) -> Replica:
+        revision, replica = self._take(id)
+        replica.absorb()
+        self._open.keep(id, revision, replica)
+        return replica
+
+    def _take(self, id: str) -> tuple[int | None, Replica]:
+        """A replica that nobody else holds. Its newest stored changes may be only queued."""
         query = "SELECT max(seq) FROM changes WHERE space = ? AND document = ?"
         revision = self._store.rows(query, self._space.id, id)[0][0]
-        cached = self._open.pop(id, None)
-        if cached and cached[0] == revision:
-            replica = cached[1]
-        else:
+        replica = self._open.take(id, revision)
+        if replica is None:
             stored = self._stored(id) if revision else []
             snapshot = stored.pop(0) if stored and stored[0].snapshot else None
             replica = Replica(self._store.platform.crdt, snapshot)
             stamps = changes.split(b"".join(bundle.stamps for bundle in stored))
-            replica.absorb(changes.stamped(stamps, [c for b in stored for c in b.changes]))
-        self._remember(id, revision, replica)
-        return replica
-
-    def _remember(self, id: str, revision: int, replica: Replica) -> None:
-        self._open[id] = (revision, replica)
-        if len(self._open) > _REPLICAS_KEPT:
-            del self._open[next(iter(self._open))]
+            replica.queue(changes.stamped(stamps, [c for b in stored for c in b.changes]))
+        return revision, replica
 
     def _insert(self, id: str, replica: Replica, bundles: list[Bundle]) -> None:
         for bundle in bundles:
@@ -198,7 +225,7 @@ class Documents:
                 "VALUES (?, ?, ?, ?, ?)",
                 *(self._space.id, id, bundle.stamps, pack(bundle.changes), bundle.snapshot),
             )
-            self._remember(id, revision, replica)
+            self._open.keep(id, revision, replica)
 
     def _save(self, id: str, replica: Replica, bundles: list[Bundle]) -> None:
         current = Current(replica.document.heads(), replica.document.read())
@@ -228,6 +255,7 @@ class Documents:
         if replica.waiting:
             waiting = ((replica.stamps[key], change) for key, change in replica.waiting.items())
             bundles.append(changes.bundle_of(id, waiting))
+        replica.size = sum(bundle.size for bundle in bundles)
         query = "DELETE FROM changes WHERE space = ? AND document = ?"
         self._store.rows(query, self._space.id, id)
         self._insert(id, replica, bundles)
