@@ -91,13 +91,22 @@ def _number_reader(kind: type) -> Callable[[Any], Any]:
     return read_number
 
 
+def _plain_types(kind: Any) -> set[type]:
+    """The types whose every value is right for an annotation, and so needs no reader."""
+    options = get_args(kind) if get_origin(kind) is UnionType else (kind,)
+    return {str, bytes, bool, NoneType}.intersection(options)
+
+
 def _tuple_reader(kind: Any) -> Callable[[Any], Any]:
-    fields = [_reader(annotation) for annotation in kind.__annotations__.values()]
+    fields = [(_plain_types(each), _reader(each)) for each in kind.__annotations__.values()]
     required = len(fields) - len(kind._field_defaults)
 
     def read_tuple(value: Any) -> Any:
         if len(_expect(list, value)) < required:
             raise Malformed(f"its {kind.__name__.lower()} lacks a field")
-        return kind(*[field(each) for field, each in zip(fields, value, strict=False)])
+        pairs = zip(fields, value, strict=False)
+        return kind(
+            *[each if type(each) in plain else field(each) for (plain, field), each in pairs]
+        )
 
     return read_tuple

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rota_sync import keys
-from rota_sync.encoding import decode, pack
+from rota_sync.encoding import decode, pack, unpack
 from rota_sync.errors import Malformed
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ class Fact(NamedTuple):
     raw: bytes
 
     def _content(self) -> _Content:
-        return decode(_Content, decode(keys.Signed, self.raw).content)
+        # Checked when it was made or merged. A newer version may have added fields.
+        return _Content._make(unpack(unpack(self.raw)[0])[: len(_Content._fields)])
 
     def body(self, kind: type[T]) -> T:
         return decode(kind, self._content().body)

@@ -17,11 +17,14 @@ from rota_sync.space import Space
 
 _RECENT = 10
 _ONLY_THE_TOP = (kinds.CLAIM, kinds.TOMBSTONE, kinds.READ, kinds.NAME, kinds.ANSWER)
-# An outcome replaces its start, and a longer run of skips replaces the shorter.
+# An outcome replaces its start, and a longer run of skips replaces the shorter. Few keys have two
+# facts, and the index alone tells which, so the join need not visit every run.
 _REPLACED = f"""id IN (
     SELECT old.id FROM facts old JOIN facts new
         ON new.space = old.space AND new.subject = old.subject AND new.key = old.key
-    WHERE old.space = ?1 AND old.subject = ?2 AND old.key != '' AND new.kind = '{kinds.OUTCOME}'
+    WHERE old.space = ?1 AND old.subject = ?2 AND new.kind = '{kinds.OUTCOME}'
+        AND old.key IN (SELECT key FROM facts WHERE space = ?1 AND subject = ?2 AND key > ''
+                        GROUP BY key HAVING count(*) > 1)
         AND (old.kind = '{kinds.START}' OR (old.kind = new.kind AND old.at < new.at)))"""
 
 
