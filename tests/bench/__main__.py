@@ -4,6 +4,7 @@ import argparse
 import importlib
 import json
 import pkgutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -32,6 +33,7 @@ def main():
     BUILD.mkdir(parents=True, exist_ok=True)
     for name in options.sections or known:
         section = importlib.import_module(f"{sections.__name__}.{name}")
+        print(f"Measuring {name}…", file=sys.stderr)
         began = time.monotonic()
         # Not in the system's temporary folder: that may be in memory, where a commit is free.
         with tempfile.TemporaryDirectory(dir=BUILD, prefix=f"{name}-") as folder:

@@ -51,8 +51,8 @@ class PeerServer:
         return self
 
     def stop(self):
-        self.process.kill()
-        self.process.communicate()
+        with self.process:
+            self.process.kill()
 
     def __enter__(self):
         return self.start()
@@ -73,6 +73,7 @@ class Client:
 
     def answer(self):
         watchdog = threading.Timer(_LONGEST_COMMAND, self.process.kill)
+        watchdog.daemon = True
         watchdog.start()
         try:
             line = self.process.stdout.readline()
@@ -90,5 +91,5 @@ class Client:
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.communicate()
+        with self.process:
+            self.process.kill()

@@ -66,9 +66,9 @@ class Stage(ExitStack):
             client.ask("stay", url=self.server.url)
         self.rest()
 
-    def pass_edits(self, number):
+    def pass_edits(self, number, among=None):
         """Each edit's seconds from writer to reader, and the server's CPU time for one."""
-        edits, server = self.author.edits(number), self.server.process.pid
+        edits, server = self.author.edits(number, among), self.server.process.pid
         self.reader.tell("watch", edits=edits)
         time.sleep(0.05)
         before = cpu_time(server)

@@ -62,9 +62,9 @@ class Author:
         self.texts[index] = text = old[:start] + inserted + old[end:]
         return {"index": index, "splice": [start, end - start, inserted], "text": text}
 
-    def edits(self, count):
-        """Each of a different routine, as far as there are enough of them."""
-        order = self.random.sample(range(len(self.texts)), len(self.texts))
+    def edits(self, count, among=None):
+        """Of each routine in turn, or of only so many of them."""
+        order = self.random.sample(range(len(self.texts)), min(among or count, len(self.texts)))
         return [self.edit(order[number % len(order)]) for number in range(count)]
 
     def run(self, index):

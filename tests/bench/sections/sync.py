@@ -1,8 +1,9 @@
 """Sync, beside two peers."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from statistics import median
+from statistics import mean, median
 
 from rota_sync.native.storage import File
 from tests.bench.processes import memory
@@ -10,6 +11,9 @@ from tests.bench.proxy import CountingProxy
 from tests.bench.report import Beats, Row
 from tests.bench.stage import Stage
 from tests.bench.systems import AUTOMERGE_REPO, contestants
+
+# With fewer, automerge-repo's limit of one message a document in 100 ms would hold edits back.
+_AT_HAND = 8
 
 
 def run(bench):
@@ -23,7 +27,7 @@ def run(bench):
         folder.mkdir()
         stages = [stack.enter_context(Stage(each, folder, few)) for each in systems]
         yield from _new_device(bench, stages, few, bench.scaled(50))
-        yield from _edits(bench, stages, bench.scaled(100))
+        yield from _edits(bench, stages, bench.scaled(60))
     yield resident
 
 
@@ -41,6 +45,10 @@ def _reconnect(bench, stages, documents):
     read = Row("… and read and compare every text", "ms", Beats(100))
     traffic = Row("… bytes", "KB", Beats(100))
     resident = Row(f"Relay memory, {documents:,} documents", "MB", Beats(3))
+    # Rota's relay also says when other devices were last seen, so there has to be one.
+    stages[0].new_device()
+    stages[0].connect(stages[0].reader)
+    stages[0].disconnect(stages[0].reader)
     for stage in stages:
         stage.rest()
         stage.connect(stage.writer)
@@ -60,8 +68,9 @@ def _reconnect(bench, stages, documents):
 def _new_device(bench, stages, documents, changes):
     work = f"New device, {documents} documents x {changes} changes, relay just started"
     read, traffic = Row(work, "ms", Beats(4)), Row("… bytes", "KB")
+    with ThreadPoolExecutor() as side_by_side:
+        list(side_by_side.map(lambda stage: stage.write_history(changes - 1), stages))
     for stage in stages:
-        stage.write_history(changes - 1)
         stage.new_device()
         _count_bytes(traffic, stage, stage.reader)
     for stage in bench.turns(stages):
@@ -72,19 +81,24 @@ def _new_device(bench, stages, documents, changes):
 
 
 def _edits(bench, stages, edits):
-    typical = Row("Edit visible on a second device, p50", "ms", Beats(2, AUTOMERGE_REPO))
+    target = Beats(2, AUTOMERGE_REPO)
+    few = Row(f"Edit visible on a second device, p50, working on {_AT_HAND} routines", "ms", target)
+    each = Row("… each edit in another routine", "ms", target)
     floor = Row("… floor: three commits in turn (writer, relay, reader)", "ms")
     cpu = Row("Relay CPU per change", "ms", Beats(2))
     for stage in stages:
         stage.stay()
         stage.pass_edits(edits)
     for stage in bench.turns(stages):
-        delays, cost = stage.pass_edits(edits)
-        typical.add(median(delays), stage.name)
-        cpu.add(cost, stage.name)
+        costs = []
+        for row, among in ((few, _AT_HAND), (each, None)):
+            delays, cost = stage.pass_edits(edits, among)
+            row.add(median(delays), stage.name)
+            costs.append(cost)
+        cpu.add(mean(costs), stage.name)
         if stage is stages[0]:
             floor.add(_three_commits(bench.folder))
-    return typical, floor, cpu
+    return few, each, floor, cpu
 
 
 def _three_commits(folder):
