@@ -1,14 +1,12 @@
-import os
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from rota_clients.web import runtime
 from tests.ports.sides import BrowserSide, NativeSide
+from tests.support.browser import chromium
 from tests.web.hosting import Host
 
 _WORKER = b"""
@@ -34,15 +32,10 @@ def runtime_files():
 
 @pytest.fixture(scope="module")
 def in_browser(request):
-    chromium = shutil.which("chromium")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed.")
-    files, stack = request.getfixturevalue("runtime_files"), ExitStack()
+    stack = ExitStack()
 
-    def open_page():
-        host = stack.enter_context(Host(files))
-        browser = stack.enter_context(sync_playwright()).chromium.launch(executable_path=chromium)
-        page = stack.enter_context(browser).new_page()
+    def open_page(browser, host):
+        page = browser.new_page()
         page.on("console", lambda message: print(message.text))
         page.goto(host.url)
         return page
@@ -50,7 +43,9 @@ def in_browser(request):
     # Playwright keeps an event loop running in its thread, and the native side needs its own.
     with ThreadPoolExecutor(1) as thread:
         try:
-            page = thread.submit(open_page).result()
+            browser = thread.submit(stack.enter_context, chromium()).result()
+            host = stack.enter_context(Host(request.getfixturevalue("runtime_files")))
+            page = thread.submit(open_page, browser, host).result()
             yield BrowserSide(lambda ask: thread.submit(page.evaluate, _ASK, ask).result())
         finally:
             thread.submit(stack.close).result()

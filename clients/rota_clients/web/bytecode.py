@@ -4,10 +4,11 @@ import asyncio
 import py_compile
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 
-from pyodide.ffi import JsException, to_js
+from pyodide.ffi import to_js
+
+from rota_clients.web import archive
 
 _LIBRARY = Path("/lib/python")
 _LOOK_EVERY = 10
@@ -38,8 +39,4 @@ async def _store_if_new(store: Callable[[object], Awaitable[None]]) -> None:
     # What was unpacked at the start has the same time as this file.
     unpacked = Path(__file__).stat().st_mtime
     if any(path.stat().st_mtime != unpacked for path in paths):
-        from rota_clients.web import archive
-
-        # Storage that is full only makes the next start slower.
-        with suppress(JsException):
-            await store(to_js(archive.tar({str(p)[1:]: p.read_bytes() for p in paths})))
+        await store(to_js(archive.tar({str(path)[1:]: path.read_bytes() for path in paths})))

@@ -154,7 +154,8 @@ class Phone:
         if reason != self._unsaved:
             self._unsaved = reason
             self._tell("unsaved", bool(reason))
-            self._woken.set()
+            # Nothing is sent before it is saved, so the link may have been failing too.
+            self.hear("hurry")
 
     def _publish_preview(self) -> None:
         """For the page to show at its next start. That it has one also means "was paired"."""

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 
-from flet_web import get_package_web_dir
+from flet_web import get_package_web_dir  # type: ignore[import-untyped]
 
 from rota_clients.web import archive, pins
 

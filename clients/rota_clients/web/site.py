@@ -68,7 +68,7 @@ def files(sources: Mapping[str, bytes] | None = None) -> dict[str, bytes]:
     return site | {"service-worker.js": worker.replace("$site", described).encode()}
 
 
-def is_lazy(name: str, content: bytes) -> bool:
+def _is_lazy(name: str, content: bytes) -> bool:
     """Whether a device downloads this file only when it needs it."""
     large_font = name.startswith("fonts/") and len(content) > _LARGE_FONT
     return large_font or name.endswith(("NOTICES", "LICENSE"))
@@ -126,7 +126,7 @@ def _hash(content: bytes) -> str:
 
 
 def _entry(name: str, content: bytes) -> dict[str, object]:
-    kind, lazy = serving.media_type(name), is_lazy(name, content)
+    kind, lazy = serving.media_type(name), _is_lazy(name, content)
     return {"hash": _hash(content), "size": len(content), "type": kind, "lazy": lazy}
 
 

@@ -14,6 +14,10 @@ function result(request) {
   });
 }
 
+// Python would wait for ever on a promise that is rejected with an error that has no stack, such
+// as IndexedDB's. So a failure is a result: the error's name.
+const failure = (work) => work.then(() => "", (error) => error?.name || "UnknownError");
+
 export class KeptFile {
   #name;
   #database = null;
@@ -27,7 +31,16 @@ export class KeptFile {
   }
 
   /** Create `path` with what was last saved, and watch it for writes. */
-  async load(FS, path) {
+  load(FS, path) {
+    return failure(this.#load(FS, path));
+  }
+
+  /** Store what has changed, all or nothing. Wait for one call to end before the next. */
+  save() {
+    return failure(this.#save());
+  }
+
+  async #load(FS, path) {
     const store = (await this.#open()).transaction(STORE).objectStore(STORE);
     const requests = [store.get(HEADER), store.getAll(IDBKeyRange.bound(0, Infinity))];
     const [header, blocks] = await Promise.all(requests.map(result));
@@ -41,8 +54,7 @@ export class KeptFile {
     this.#watch(FS.lookupPath(path).node);
   }
 
-  /** Store what has changed, all or nothing. Wait for one call to end before the next. */
-  async save() {
+  async #save() {
     if (!this.#changed.size) return;
     let taken = [];
     try {
@@ -62,8 +74,8 @@ export class KeptFile {
       taken = [...this.#changed];
       this.#changed.clear();
       this.#put(store, taken);
-      const failure = await ended;
-      if (failure) throw failure;
+      const refusal = await ended;
+      if (refusal) throw refusal;
       this.#foundWriter = this.#writer;
     } catch (error) {
       taken.forEach((number) => this.#changed.add(number));

@@ -5,7 +5,6 @@ import sqlite3
 import tempfile
 from pathlib import Path
 
-from pyodide.ffi import JsException
 from pyodide_js import FS
 from rota_bridge import KeptFile
 
@@ -37,13 +36,11 @@ class Indexed:
     @classmethod
     async def load(cls, name: str) -> "Indexed":
         storage = cls(name)
-        try:
-            await storage._file.load(FS, str(storage._path))
-        except JsException as error:
+        if failure := await storage._file.load(FS, str(storage._path)):
             raise StoreError(
-                f"Cannot read this browser's storage ({error.name}). Leave private browsing and "
+                f"Cannot read this browser's storage ({failure}). Leave private browsing and "
                 "allow this site to store data. If that fails, clear its data and pair again."
-            ) from error
+            )
         return storage
 
     def connect(self) -> sqlite3.Connection:
@@ -62,15 +59,12 @@ class Indexed:
             raise StoreError(f"Not saved: {error}. Close other tabs, and try again.") from error
         # A caller that is cancelled must not let the next one pass a save that may yet fail.
         if failure := await asyncio.shield(self._save()):
-            raise StoreError(failure)
+            raise StoreError(
+                _NOT_SAVED.get(failure)
+                or f"Not saved: the browser refused to store it ({failure}). Check the "
+                "device's free space, and keep Rota open until this message goes away."
+            )
 
-    async def _save(self) -> str | None:
+    async def _save(self) -> str:
         async with self._turn:
-            try:
-                await self._file.save()
-            except JsException as error:
-                return _NOT_SAVED.get(error.name) or (
-                    f"Not saved: the browser refused to store it ({error.name}). Check the "
-                    "device's free space, and keep Rota open until this message goes away."
-                )
-        return None
+            return str(await self._file.save())

@@ -154,8 +154,9 @@ async function start() {
 
 // Safari brings a Flutter page back from its history frozen.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
-// Flutter reports a script that does not load only in this way.
-addEventListener("error", ({ target }) => target.tagName === "SCRIPT" && fail("a part is missing"), true);
+// Flutter adds its script to the page, and does not report it if that fails to load.
+const missing = ({ target }) => target.src?.startsWith(VERSION) && fail("a part of it did not load");
+addEventListener("error", missing, { capture: true });
 
 const reason = obstacle();
 if (reason) cover.stop(reason);

@@ -15,7 +15,12 @@ async function keptBytecode() {
 }
 
 async function keepBytecode(archive) {
-  if (await caches.has(CACHE)) await (await caches.open(CACHE)).put(BYTECODE, new Response(archive));
+  try {
+    if (!(await caches.has(CACHE))) return;
+    await (await caches.open(CACHE)).put(BYTECODE, new Response(archive));
+  } catch {
+    // Storage that is full only makes the next start slower.
+  }
 }
 
 async function start(settings) {
