@@ -121,10 +121,13 @@ class App:
 
         return self.on(write)
 
-    def say(self, message: str, *, error: bool = False, undo: Handler | None = None) -> None:
+    def hush(self) -> None:
         if self._snack and self._snack.open:
             self._snack.open = False
             self.page.update()
+
+    def say(self, message: str, *, error: bool = False, undo: Handler | None = None) -> None:
+        self.hush()
         fonts.provide_for(self.page, message)
         self._snack = ft.SnackBar(
             ft.Text(message, color=ft.Colors.ON_INVERSE_SURFACE),

@@ -52,6 +52,7 @@ class _Shell:
         self._screen = Screen("", [])
         self._route = page.route or "/"
         self._built_for = self._circumstances()
+        self._failure: str | None = None
         self._following: asyncio.Task[None] | None = None
         self._task: asyncio.Task[None] | None = None
         page.on_route_change = app.on(self._route_changed)
@@ -95,12 +96,14 @@ class _Shell:
                     async with asyncio.timeout(_TICK):
                         await app.stale.wait()
                 app.stale.clear()
-                if self._circumstances() != self._built_for and not self._screen.unsaved():
-                    self._show(self._route)
-                app.update()
+                await app.on(self._adapt)()
                 await asyncio.sleep(_BETWEEN_UPDATES)
         finally:
             unsubscribe()
+
+    def _adapt(self) -> None:
+        if self._circumstances() != self._built_for and not self._screen.unsaved():
+            self._show(self._route)
 
     def _circumstances(self) -> tuple[bool, str]:
         """What screens read once, when they are built."""
@@ -133,7 +136,7 @@ class _Shell:
 
     def _show(self, route: str) -> None:
         app = self._app
-        self._route, self._built_for = route, self._circumstances()
+        self._route, self._built_for, self._failure = route, self._circumstances(), None
         try:
             app.catalog.refresh(app.space)
             name, arguments = self._resolve(route)
@@ -155,11 +158,16 @@ class _Shell:
     def _put(self, screen: Screen) -> None:
         if self._task:
             self._task.cancel()
+        if screen.footer:
+            self._app.hush()  # A message would cover the footer's buttons.
         self._screen = screen
         self._frame.show(self._route, screen)
         self._task = asyncio.create_task(screen.task()) if screen.task else None
 
     def _show_failure(self, message: str) -> None:
+        if message == self._failure:
+            return
+        self._failure = message
         if self._screen.unsaved() and self._app.page.route == self._route:
             self._app.say(message, error=True)
             return

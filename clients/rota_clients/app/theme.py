@@ -81,6 +81,7 @@ def rounded(radius: float = RADIUS) -> ft.RoundedRectangleBorder:
 def build(*, dark: bool) -> ft.Theme:
     colours = {role: pair[dark] for role, pair in _PALETTE.items()}
     ink, still = colours["on_surface"], ft.PageTransitionTheme.NONE
+    edge = ft.BorderSide(1, colours["surface_container_highest"])
     return ft.Theme(
         font_family=TEXT,
         color_scheme=ft.ColorScheme(**colours, surface_tint="#00000000"),
@@ -99,9 +100,12 @@ def build(*, dark: bool) -> ft.Theme:
             headline_small=style(18, STRONG, ink),
         ),
         divider_theme=ft.DividerTheme(color=colours["outline_variant"], space=1, thickness=1),
+        snackbar_theme=ft.SnackBarTheme(shape=rounded(10), elevation=0),
         dialog_theme=ft.DialogTheme(shape=rounded(16)),
         popup_menu_theme=ft.PopupMenuTheme(
-            shape=rounded(12),
+            shape=ft.RoundedRectangleBorder(radius=12, side=edge),
+            shadow_color=ft.Colors.with_opacity(0.4, ft.Colors.BLACK),
+            elevation=6,
             color=colours["surface_container_high"],
             menu_position=ft.PopupMenuPosition.UNDER,
         ),

@@ -26,7 +26,7 @@ class Dialog(Form):
         confirm: str | None = None,
         action: Callable[[], object] = lambda: None,
         then: Callable[[], object] = lambda: None,
-        cancel: kit.Words | None = "Cancel",
+        cancel: str | None = "Cancel",
         danger: bool = False,
         extra: kit.Child = None,
     ) -> None:
@@ -52,10 +52,7 @@ class Dialog(Form):
         )
         dialog.actions = []
         if cancel:
-            leave = kit.button("Cancel", app.on(self.close))
-            dialog.actions.append(
-                bound(leave, content=cancel if callable(cancel) else lambda: cancel)
-            )
+            dialog.actions.append(kit.button(cancel, app.on(self.close)))
         if extra:
             dialog.actions.append(extra)
         if confirm:
@@ -73,12 +70,22 @@ class Dialog(Form):
         app.update()
         app.page.show_dialog(dialog)
 
+    @property
+    def _open(self) -> bool:
+        return any(each is self._control for each in self.app.dialogs)
+
     def close(self) -> None:
-        if any(each is self._control for each in self.app.dialogs):
+        if self._open:
             self.app.dialogs[:] = [each for each in self.app.dialogs if each is not self._control]
             self._control.open = False
             self.app.page.update()
             self.on_close()
+
+    async def _show(self, error: Exception) -> None:
+        """The user may have closed the dialog while its action went on."""
+        if not self._open:
+            raise error
+        await super()._show(error)
 
 
 def copy_button(app: App, label: str, value: str) -> ft.Control:

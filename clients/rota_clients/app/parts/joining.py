@@ -12,7 +12,8 @@ from rota_engine.views.status import sync_status
 
 def link_field(form: Form) -> ft.Control:
     where = "On a device in the space, open Devices and press Pair a device."
-    return form.text("link", "Pairing link", helper=where, required=True, autocorrect=False)
+    link = form.app.device.invitation or ""
+    return form.text("link", "Pairing link", link, helper=where, required=True, autocorrect=False)
 
 
 def name_field(form: Form) -> ft.Control:

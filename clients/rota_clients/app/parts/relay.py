@@ -133,8 +133,8 @@ def _resolve(app: App, keep: Literal["this", "relay"]) -> None:
         "A device that is only on the other list will have to be paired again.",
         joining.key_field(dialog),
         confirm="Decide",
-        action=lambda: devices.resolve_fork(app.space, dialog["key"], keep),
-        then=app.writes(relay.sync, app.space, say="Synced"),
+        action=lambda: devices.end_fork(app.space, dialog["key"], keep),
+        then=lambda: app.say("Synced"),
         danger=True,
     )
 

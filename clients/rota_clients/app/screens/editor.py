@@ -4,6 +4,7 @@ The form is a draft with the heads of the version that it began from. Nothing th
 another device is written into it; the engine merges the two when it is saved.
 """
 
+from pathlib import PurePath
 from typing import Any, Final
 
 import flet as ft
@@ -220,9 +221,12 @@ class _Editor:
     async def _save(self) -> None:
         app, patch = self._app, self._patch()
         computer = app.computer if self._here else None
-        folder = (patch.get("folder") or "").strip() if computer else ""
-        if folder:
+        folder = (patch.get("folder") or "").strip()
+        if folder and computer:
             del patch["folder"]
+        elif folder.startswith("~") or PurePath(folder).is_absolute():
+            # Typed for this computer, before another was chosen. Only its name may be synced.
+            patch["folder"] = PurePath(folder).name
         if self._id is None:
             id = self._create(patch, folder)
         elif computer:

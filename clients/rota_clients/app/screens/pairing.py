@@ -17,7 +17,7 @@ def build(app: App) -> Screen:
 
     async def join() -> None:
         try:
-            await devices.join(app.space, form["link"] or invitation or "", form["name"])
+            await devices.join(app.space, form["link"], form["name"])
         finally:
             # A link that has expired or was used needs a place for the next one.
             link.visible = app.space.state.relay is None

@@ -134,7 +134,7 @@ class _Run:
                 self._view, self._waiting = view, waiting
                 self._blocks = transcript.blocks(events)
                 app.stale.set()
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(_LOOK_EVERY if more else 4 * _LOOK_EVERY)
         self._view = view
 
     async def _load(self) -> None:

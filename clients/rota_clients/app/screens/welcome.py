@@ -34,10 +34,14 @@ def build(app: App) -> Screen:
             )
         return _step(
             1,
-            "Welcome. First, pick a model",
+            "First, pick a model",
             "Rota runs your saved prompts on a schedule, with a model of your choice.",
             sources.control,
-            kit.row(kit.muted("Already use Rota elsewhere?", 13), *joining.buttons(app), wrap=True),
+            kit.column(
+                kit.muted("Already use Rota elsewhere?", 13),
+                kit.row(*joining.buttons(app), wrap=True),
+                gap=8,
+            ),
         )
 
     async def skip() -> None:
@@ -75,6 +79,7 @@ def _try(app: App, computer: Computer, template: Template) -> None:
         values = editing.from_template(template.key)
         values["name"] = routines.free_name(app.space, values["name"])
         id = computer.create(values, dialog["folder"].strip() or None, install=True)
+        app.space.store.set_setting(WELCOMED_SETTING, True)
 
     when = editing.preview(template.schedule, app.device.zone, app.now()).words
     dialog.show(

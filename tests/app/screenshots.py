@@ -1,0 +1,54 @@
+"""Make the pictures in docs/images: python -m tests.app.screenshots"""
+
+import tempfile
+from pathlib import Path
+
+from tests.app import sample
+from tests.support.browser import Machine, Tab, chromium
+from tests.support.relay import Relay
+from tests.support.repos import make_repo
+
+IMAGES = Path(__file__).parent.parent.parent / "docs" / "images"
+ZONE = "Europe/Berlin"
+
+
+def shoot(tab, name):
+    tab.page.wait_for_timeout(2000)  # For fonts, and for ripples to fade.
+    tab.page.screenshot(path=IMAGES / f"{name}.png")
+
+
+def main():
+    with (
+        tempfile.TemporaryDirectory() as name,
+        Relay((folder := Path(name)) / "relay") as relay,
+        Machine(folder / "laptop", TZ=ZONE) as laptop,
+        Machine(folder / "home-server") as server,
+        chromium() as browser,
+    ):
+        ids = sample.fill(laptop.home, "laptop", ZONE)
+        laptop.found(relay.url, relay.token)
+        laptop.admit(server)
+        shop = make_repo(folder / "shop")
+        for machine in (laptop, server):
+            machine.ok("folder", "add", shop)
+            machine.use_model(relay.url)  # Nothing runs, but a routine moves only to a model.
+        for routine in ("Code briefing", "Repository health", "Translation gaps"):
+            server.ok("move", routine, "--yes")
+        server.up()
+        link, size = laptop.serve().link, {"width": 1120, "height": 700}
+        with Tab(browser, size, device_scale_factor=1.5) as tab:
+            tab.open(link)
+            tab.sees("Synced")
+            shoot(tab, "routines")
+        with Tab(browser, size, device_scale_factor=1.5, color_scheme="dark") as tab:
+            tab.open(f"{link}#/routines/{ids['Code briefing']}")
+            shoot(tab, "runs")
+        with Tab(browser, {"width": 390, "height": 780}, device_scale_factor=1.5) as tab:
+            tab.open(f"{link}#/inbox")
+            tab.press("Code briefing")
+            tab.sees("Worth a look")
+            shoot(tab, "result")
+
+
+if __name__ == "__main__":
+    main()
