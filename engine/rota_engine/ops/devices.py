@@ -13,7 +13,7 @@ from rota_engine.rules import fields
 from rota_engine.views import routines, status
 from rota_engine.views.ledger import Ledger
 from rota_sync import keys, membership, pairing, snapshot, wire
-from rota_sync.errors import Forked, Malformed, Refused, SyncError
+from rota_sync.errors import Forked, Malformed, Refused, Removed, SyncError
 from rota_sync.facts import Fact
 from rota_sync.link import converse, online, relay_of
 from rota_sync.newcomers import EXPIRED, Joining, Recovering
@@ -196,8 +196,12 @@ async def end_fork(space: Space, key: str, keep: Literal["this", "relay"]) -> bo
     _recovery_identity(space, key)
     was_forked = space.rival is not None
     # Choosing against a stale copy of the other side would make a new fork.
-    with suppress(Forked):
-        await relay.sync(space)
+    try:
+        with suppress(Forked):
+            await relay.sync(space)
+    except Removed:
+        await recover(space, key, None)
+        return False
     if was_forked and space.rival is None:
         return False
     resolve_fork(space, key, keep)
