@@ -7,14 +7,15 @@ unchanged. Call `step` whenever the store, the session or the clock may have cha
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from math import inf
 
 from rota_engine.host.dispatch import journal, moves, planning
-from rota_engine.host.dispatch.actions import Action, Connect, Machine, Tell
+from rota_engine.host.dispatch.actions import Action, Connect, Machine
+from rota_engine.host.dispatch.agenda import Agenda, Item
+from rota_engine.host.dispatch.chores import Chores
 from rota_engine.host.dispatch.launches import Launches
 from rota_engine.model import facts as kinds
-from rota_engine.ops.routines import empty_old_trash
 from rota_engine.rules import admission, claims
-from rota_engine.rules.schedule import next_slot
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.status import only_runner
 from rota_sync.exchange import Pending
@@ -23,17 +24,6 @@ from rota_sync.protocol import Session
 from rota_sync.space import Space
 
 _MOST_FACTS_A_RECORD = 500
-_CHORES_EVERY = 60
-_STILL_NO_RELAY = (
-    "It has waited 15 minutes for the relay, and will run when that is back. "
-    "To run it regardless, set without_relay to run."
-)
-_WORK = """
-SELECT id, armed, due FROM routines WHERE space = ?1 AND holder = ?2 AND due <= ?3
-UNION SELECT id, armed, due FROM routines INDEXED BY routines_asked
-    WHERE space = ?1 AND holder = ?2 AND asked
-ORDER BY due
-"""
 
 
 class _Route(Enum):
@@ -41,17 +31,6 @@ class _Route(Enum):
     RELAY = auto()
     OFFLINE = auto()  # A fresh try has failed.
     NOT_YET = auto()
-
-
-@dataclass
-class _Held:
-    """A routine that is not looked at again until what it waits for has changed."""
-
-    reason: str
-    since: float
-    until: float
-    told: bool = False
-    stale: bool = False
 
 
 @dataclass
@@ -69,13 +48,12 @@ class Dispatcher:
         self._space = space
         self._store = space.store
         self._machine = machine
-        self._scheduled = scheduled
+        self._agenda = Agenda(space, self._actions.append, scheduled=scheduled)
+        self._chores = Chores(space, self.launches)
         self._feed = 0
-        self._held: dict[str, _Held] = {}
         self._moves_answered: set[str] = set()
         self._proposal: tuple[Session, Pending] | None = None
         self._trying: _Trying | None = None
-        self._chores_done = float("-inf")
         self._stepped_at = 0.0
 
     def recover(self) -> None:
@@ -93,21 +71,17 @@ class Dispatcher:
         self._stepped_at = now = self._space.now()
         if session:
             session.hold_outbox = False
-        chores = abs(now - self._chores_done) >= _CHORES_EVERY
-        if chores:
-            self._chores_done = now
-            empty_old_trash(self._space)
         self._follow_the_clock(now)
         if self._read_feed():
             self.launches.watch()
         head = session.cursor.position if session and session.ready and session.cursor else None
-        self.launches.advance(head, retry_stuck=chores)
+        self.launches.advance(head, retry_stuck=False)
+        self._chores.do(now)
         if self._proposal and self._proposal[0] is session and self._proposal[1].reply is None:
             return
         self._proposal = None
         if self._space.devices()[self._space.device].can_run:
             self._dispatch(session, failures, now)
-        self._tell_of_long_waits(now)
 
     def take_actions(self) -> list[Action]:
         actions = self._actions.copy()
@@ -115,15 +89,10 @@ class Dispatcher:
         return actions
 
     def wake_at(self) -> float | None:
-        space, now = self._space, self._stepped_at
-        query = "SELECT min(due) FROM routines WHERE space = ? AND holder = ? AND due > ?"
-        times = [self._store.rows(query, space.id, space.device, now)[0][0]] * self._scheduled
-        times += [held.until for held in self._held.values()]
-        times += [held.since + claims.SECONDS_BEFORE_TELLING for held in self._untold()]
-        times.append(self._trying.until if self._trying else None)
-        if self._store.row("SELECT 1 FROM launches WHERE space = ? AND stuck", space.id):
-            times.append(self._chores_done + _CHORES_EVERY)
-        return min((time for time in times if time and now < time < float("inf")), default=None)
+        now = self._stepped_at
+        times = [self._agenda.wake_at(now), self._chores.wake_at]
+        times.append(self._trying.until if self._trying else inf)
+        return min((time for time in times if now < time < inf), default=None)
 
     def _follow_the_clock(self, now: float) -> None:
         """Rows that were worked out at a later time than now are wrong: the clock went back."""
@@ -136,8 +105,9 @@ class Dispatcher:
     def _read_feed(self) -> bool:
         self._feed, changed = self._store.changed(self._feed)
         for space, subject in changed:
-            if held := self._held.get(subject):
-                held.stale = True
+            if subject:
+                self._agenda.notice(subject)
+                self._chores.notice()
             self._moves_answered.discard(subject)
             if not space:
                 self._moves_answered.clear()
@@ -145,7 +115,8 @@ class Dispatcher:
 
     def _dispatch(self, session: Session | None, failures: int, now: float) -> None:
         usable = bool(session and session.ready and not session.full)
-        work = self._find_work(now, usable=usable)
+        room = admission.MAX_AT_ONCE - len(self.launches.running)
+        work = self._agenda.items(now, room=room, relay=usable)
         wanted = self._claims_to_propose()
         if not work and not (wanted and (usable or self._space.state.relay is None)):
             self._trying = None
@@ -174,30 +145,6 @@ class Dispatcher:
             return
         self.launches.advance(None, retry_stuck=False)
 
-    def _find_work(self, now: float, *, usable: bool) -> list[tuple[Ledger, planning.Work]]:
-        space = self._space
-        rows = self._store.rows(_WORK, space.id, space.device, now if self._scheduled else 0)
-        for id in self._held.keys() - {row[0] for row in rows}:
-            self._hold(Ledger(space, id), None, now)
-        room = admission.MAX_AT_ONCE - len(self.launches.running)
-        found = []
-        for id, armed, due in rows:
-            held = self._held.get(id)
-            if held and not held.stale and held.since <= now < held.until:
-                freed = usable if held.reason == admission.NO_RELAY else room > 0
-                if not freed:
-                    continue
-                room -= held.reason == admission.QUEUED
-            ledger = Ledger(space, id)
-            work = planning.gather(ledger, armed if self._scheduled and due else None, now)
-            if work.any:
-                found.append((ledger, work))
-            else:
-                # Its row is out of date: a slot that ran while the clock was ahead has come.
-                with self._store.transaction():
-                    space.touch(id)
-        return found
-
     def _claims_to_propose(self) -> list[Fact]:
         query = (
             "SELECT id FROM routines INDEXED BY routines_moving "
@@ -214,11 +161,7 @@ class Dispatcher:
         return wanted
 
     def _route(
-        self,
-        session: Session | None,
-        failures: int,
-        now: float,
-        work: list[tuple[Ledger, planning.Work]],
+        self, session: Session | None, failures: int, now: float, work: list[Item]
     ) -> _Route:
         if self._space.state.relay is None:
             return _Route.ALONE
@@ -239,9 +182,7 @@ class Dispatcher:
         tried = failures > self._trying.failures and now >= self._trying.until
         return _Route.OFFLINE if tried and not catching_up else _Route.NOT_YET
 
-    def _plan(
-        self, work: list[tuple[Ledger, planning.Work]], now: float, route: _Route
-    ) -> list[Fact]:
+    def _plan(self, work: list[Item], now: float, route: _Route) -> list[Fact]:
         offline, alone = route is _Route.OFFLINE, only_runner(self._space)
         running = len(self.launches.running)
         facts: list[Fact] = []
@@ -251,50 +192,11 @@ class Dispatcher:
                     break
                 assert ledger.routine
                 if offline and not claims.runs_without_relay(ledger.routine, only_runner=alone):
-                    self._hold(ledger, (due.first_key, admission.NO_RELAY), now)
+                    self._agenda.hold(ledger, due.first_key, admission.NO_RELAY, now)
                     continue
                 plan = planning.plan(ledger, due, now, running, without_relay=offline)
                 facts += plan.facts
                 running += plan.starts
-                # It stays held until its start is stored, since the proposal may yet be refused.
                 if plan.waits:
-                    self._hold(ledger, plan.waits, now)
+                    self._agenda.hold(ledger, *plan.waits, now)
         return facts
-
-    def _hold(self, ledger: Ledger, wait: tuple[str, str] | None, now: float) -> None:
-        """Note, for every client here to see, that a routine waits; or that it no longer does."""
-        space, before = self._space, self._held.pop(ledger.id, None)
-        if wait and ledger.routine:
-            same = before if before and before.reason == wait[1] and before.since <= now else None
-            times = [next_slot(ledger.routine.schedule, now), *(r.expires for r in ledger.requests)]
-            until = min(
-                (time + 0.001 for time in times if time and time >= now), default=float("inf")
-            )
-            self._held[ledger.id] = _Held(
-                wait[1], same.since if same else now, until, bool(same and same.told)
-            )
-        if (ledger.waiting[:2] if ledger.waiting else None) == wait:
-            return
-        with self._store.transaction():
-            self._store.rows(
-                "DELETE FROM waiting WHERE space = ? AND routine = ?", space.id, ledger.id
-            )
-            if wait:
-                self._store.rows(
-                    "INSERT INTO waiting VALUES (?, ?, ?, ?, ?)", space.id, ledger.id, *wait, now
-                )
-            space.touch(ledger.id)
-
-    def _untold(self) -> list[_Held]:
-        return [
-            held
-            for held in self._held.values()
-            if held.reason == admission.NO_RELAY and not held.told
-        ]
-
-    def _tell_of_long_waits(self, now: float) -> None:
-        for id, held in self._held.items():
-            waited = now - held.since >= claims.SECONDS_BEFORE_TELLING
-            if waited and held.reason == admission.NO_RELAY and not held.told:
-                held.told = True
-                self._actions.append(Tell(id, _STILL_NO_RELAY))

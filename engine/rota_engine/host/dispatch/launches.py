@@ -22,6 +22,9 @@ from rota_sync.space import Space
 _CRASHED = "Rota stopped in the middle of this run. It was not repeated."
 _GAVE_UP = "Its start reached the relay, but the answer did not come back in time. It did not run."
 _RAN_ELSEWHERE = "Another start for this slot came to light before it began."
+_LOST = "Its device has no record of this start, so it may not have run. It was not repeated."
+_STRAYS = """subject IN (SELECT id FROM routines WHERE space = ?1 AND open)
+    AND kind = ?2 AND author = ?3 AND key NOT IN (SELECT key FROM launches WHERE space = ?1)"""
 
 
 class _Launch(NamedTuple):
@@ -81,6 +84,21 @@ class Launches:
             elif launch.position is None or head not in (None, launch.position):
                 # The log has moved on without it, so it can never be accepted.
                 self._close(launch)
+
+    def end_strays(self) -> bool:
+        """End each start in this device's name that it has no launch for. True if some must wait.
+
+        A relay that lost a start can get it back from a third device, after this one has given it
+        up. A copy of this home may be running it, though, for as long as a run can last.
+        """
+        space, outcome = self._space, Outcome(Status.INTERRUPTED, _LOST)
+        waiting = False
+        for start in space.facts.select(_STRAYS, kinds.START, space.device):
+            if Ledger(space, start.subject).is_running(start, space.now()):
+                waiting = True
+            else:
+                journal.record(space, start, start.body(Run), outcome, b"")
+        return waiting
 
     def watch(self) -> None:
         """Stop the runs that may no longer go on."""
