@@ -174,6 +174,12 @@ def test_an_unreachable_model_fails_soon_and_is_not_excused(closed_url):
     assert len(ran.of("note")) <= 2
 
 
+def test_a_patient_run_goes_on_trying_a_model_that_it_cannot_reach(closed_url):
+    ran = run_job(make_job(model_at(closed_url), patience=4), time_limit=60)
+    assert ran.outcome.status is Status.FAILED
+    assert len(ran.of("note")) > 2
+
+
 @posix
 def test_a_worker_and_its_children_die_when_the_host_is_killed(repo, tmp_path):
     (tmp_path / "git").write_text("#!/bin/sh\nexec sleep 60\n")

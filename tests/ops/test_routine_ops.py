@@ -1,10 +1,13 @@
 import pytest
 
+from rota_engine.host import placement
+from rota_engine.host.local import folders
 from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.ops import routines, runs
 from rota_engine.views import editing, history, inbox
 from rota_engine.views.routines import find, get, listing
+from rota_engine.views.runs import history as run_history
 from rota_sync import changes
 from rota_sync.facts import Kind
 from tests.support.devices import founder, paired, sync
@@ -170,3 +173,33 @@ def test_a_routine_that_is_not_installed_has_no_next_run_and_cannot_be_run(space
     assert get(space, id).next_run is None
     with pytest.raises(RotaError, match="not installed"):
         runs.request(space, id)
+
+
+def test_pausing_cancels_a_run_now_that_is_still_queued_but_not_a_later_one(space):
+    id = add(space)
+    first = runs.request(space, id)
+    routines.pause(space, id)
+    second = runs.request(space, id)
+    statuses = {view.occurrence: view.run.status for view in run_history(space, id)}
+    assert statuses == {first: "cancelled", second: "queued"}
+
+
+def test_restoring_a_version_brings_its_folder_back(home, tmp_path):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+    id = placement.create(home, {"name": "Report", "instructions": "Do it."}, tmp_path / "first")
+    placement.edit(home, id, {}, tmp_path / "second")
+    routines.restore_version(home.space, id, history.versions(home.space, id)[-1].id)
+    assert placement.path_of(home, id) == tmp_path / "first"
+
+
+def test_only_the_holder_chooses_a_path_and_others_name_a_registered_folder(pair, tmp_path):
+    laptop, server = pair
+    id = add(laptop.space)
+    sync(laptop, server)
+    with pytest.raises(BadInput, match="runs on laptop"):
+        placement.edit(server, id, {}, tmp_path)
+    placement.edit(server, id, {}, "shop")
+    folders.register(laptop, tmp_path, "shop")
+    sync(server, laptop)
+    assert placement.path_of(laptop, id) == tmp_path

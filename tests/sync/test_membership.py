@@ -65,6 +65,14 @@ def test_a_computer_that_joins_keeps_its_routines_and_their_claims(tmp_path, lap
     assert get(laptop.space, own).device.name == "server"
 
 
+def test_a_name_that_both_computers_used_is_told_apart(tmp_path, laptop):
+    add(laptop, "Briefing")
+    add(Home(tmp_path / "server"), "Briefing")
+    paired(laptop, tmp_path / "server")
+    sync(laptop)
+    assert names(laptop) == ["Briefing", "Briefing (server)"]
+
+
 def test_a_used_invitation_is_refused_even_while_the_inviter_is_away(tmp_path, laptop):
     invitation = asyncio.run(devices.invite(laptop.space))
     asyncio.run(pair(laptop, invitation, Home(tmp_path / "first"), "first"))

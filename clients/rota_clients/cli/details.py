@@ -56,6 +56,9 @@ def report(call: Call, id: str, verb: str | None = None) -> None:
 def mention_pending(call: Call) -> None:
     space = call.space
     if space.state.relay and len(space.outbox) and not space.state.connected:
+        if space.devices()[space.device].removed:
+            call.warn("Saved here only: this device was removed from its space. See `rota status`.")
+            return
         then = "the relay is back" if call.home.is_up else "`rota sync` or `rota up`"
         call.hint(f"Saved here. For your other devices it is pending until {then}.")
 

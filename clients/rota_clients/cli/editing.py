@@ -12,7 +12,7 @@ from rota_engine.model import routine as model
 from rota_engine.model.errors import BadInput
 from rota_engine.model.routine import Patch
 from rota_engine.ops.routines import free_name
-from rota_engine.views.editing import draft, from_template
+from rota_engine.views.editing import applied, draft, from_template
 from rota_engine.views.routines import find
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -83,14 +83,6 @@ def _patch(prompt_file: BinaryIO | None, template: str | None, **options: Any) -
     return cast(Patch, {key: value for key, value in options.items() if value is not None})
 
 
-def _texts_of(template: str | None) -> Patch:
-    """What a template changes in a routine that already has its name, schedule and folder."""
-    if template is None:
-        return {}
-    values = from_template(template)
-    return {"instructions": values["instructions"], "description": values["description"]}
-
-
 @command(
     "add",
     "rota add Briefing --template code-briefing --folder ~/code/shop",
@@ -124,7 +116,7 @@ def edit(call: Call, routine: str, **options: Any) -> None:
     if all(value is None for value in options.values()):
         editor.edit(call, id, before)
     else:
-        patch = _texts_of(options["template"]) | _patch(**options)
+        patch = applied(options["template"], before.values) | _patch(**options)
         placement.edit(call.home, id, patch, options["folder"] or None)
     changed = draft(call.space, id).heads != before.heads or options["folder"]
     details.report(call, id, "Saved" if changed else "No change to")
@@ -140,7 +132,7 @@ def copy(call: Call, routine: str, no_install: bool, **options: Any) -> None:
     id = find(call.space, routine).id
     values = draft(call.space, id).values
     values["name"] = free_name(call.space, f"{values['name'][:90]} copy")
-    values |= _texts_of(options["template"]) | _patch(**options)
+    values |= applied(options["template"], values) | _patch(**options)
     folder = placement.path_of(call.home, id) if options["folder"] is None else options["folder"]
     made = placement.create(call.home, values, folder or None, install=not no_install)
     details.report(call, made, "Added")

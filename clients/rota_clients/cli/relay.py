@@ -70,6 +70,8 @@ def token(call: Call, data: Path) -> None:
     """Print the token that `rota connect` needs."""
     from rota_relay import admission
 
+    if not data.expanduser().is_dir():
+        call.hint(f"No relay has used {data} yet. This token is for one that you start there.")
     found = admission.token(data.expanduser())
     call.answer({"token": found})
     call.say(found)

@@ -1,6 +1,7 @@
 """Running a routine now, stopping it, and looking at its runs."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 import click
@@ -12,6 +13,7 @@ from rota_clients.cli.text import Part, bold, by_status, counted, dim
 from rota_engine.host.following import follow
 from rota_engine.host.local import models
 from rota_engine.model.errors import RotaError
+from rota_engine.model.event import Event
 from rota_engine.model.run import Status
 from rota_engine.ops import runs as ops
 from rota_engine.rules.wording import duration, relative
@@ -39,19 +41,33 @@ def run(call: Call, routine: str) -> int:
         call.hint(
             f"Asking {view.device.name}, which needs `rota up` running. Ctrl-C stops waiting."
         )
-    ran = asyncio.run(_watch(call, view.id, occurrence, live, stoppable=True))
+    shown = False
+
+    def show(ran: RunView, events: list[Event] | None) -> None:
+        nonlocal shown
+        shown = True
+        live.complete(events or [])
+        live.finish(ran)
+        call.answer(shapes.run(ran, view.about.zone))
+
+    def lingering(ran: RunView) -> None:
+        show(ran, runs.transcript(space, ran))
+        call.hint("Staying until the other runs that started here have ended. Ctrl-C ends them.")
+
+    ran = asyncio.run(_watch(call, view.id, occurrence, live, stoppable=True, lingering=lingering))
     if ran.active:
         call.answer(shapes.run(ran, view.about.zone))
         call.note(f"It is still {ran.run.status} on {ran.run.device}. `rota stop` ends it.")
         return 1
-    with suppress(RotaError):  # The result is at hand without it.
-        live.complete(asyncio.run(ops.fetch_transcript(space, ran)))
-    live.finish(ran)
+    if not shown:
+        events = None
+        with suppress(RotaError):  # The result is at hand without it.
+            events = asyncio.run(ops.fetch_transcript(space, ran))
+        show(ran, events)
     if not offline:
         sync.send_now(call, "The outcome")
     elif len(space.outbox):
         call.warn("The outcome is saved here, and pending until the relay can be reached.")
-    call.answer(shapes.run(ran, view.about.zone))
     if view.about.enabled and not routines.get(space, view.id).about.enabled:
         call.hint("The routine is now paused. `rota resume` lets it run on schedule again.")
     return 0 if ran.run.status == Status.COMPLETED else 1
@@ -82,14 +98,22 @@ def _offer_what_it_lacks(call: Call, view: RoutineView) -> None:
 
 
 async def _watch(
-    call: Call, routine: str, occurrence: str, live: LiveView, *, stoppable: bool
+    call: Call,
+    routine: str,
+    occurrence: str,
+    live: LiveView,
+    *,
+    stoppable: bool,
+    lingering: Callable[[RunView], None] = lambda _: None,
 ) -> RunView:
     give_up = asyncio.Event()
     if stoppable:
         signals.on_stop(give_up.set)
     ticking = asyncio.create_task(live.tick())
     try:
-        return await follow(call.home, routine, occurrence, live.state, live.event, give_up)
+        return await follow(
+            call.home, routine, occurrence, live.state, live.event, give_up, lingering
+        )
     finally:
         ticking.cancel()
 

@@ -122,6 +122,8 @@ class Daemon:
                 for watcher in list(self.watchers):
                     watcher()
                 await self._woken.wait()
+                # A signal that came with the alarm is handled first, so no slot starts only to die.
+                await asyncio.sleep(0)
         finally:
             await self._wind_down(dispatcher)
 

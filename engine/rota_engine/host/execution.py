@@ -11,10 +11,12 @@ from rota_engine.host.local import folders, models
 from rota_engine.host.machine import Computer
 from rota_engine.host.supervisor import supervise
 from rota_engine.model.errors import RotaError
-from rota_engine.model.facts import run_of
+from rota_engine.model.facts import occurrence_of, run_of
 from rota_engine.model.job import Job
+from rota_engine.model.occurrence import slot_time
 from rota_engine.model.run import Outcome, Status
 from rota_engine.rules import powers
+from rota_engine.rules.admission import LATE_AFTER
 
 
 async def execute(
@@ -35,6 +37,7 @@ async def execute(
             now=home.store.platform.now(),
             zone=routine.schedule.zone,
             last_run=begin.last_run,
+            patience=_patience(begin.key, home.store.platform.now()),
         )
         with transcripts.writer(home.live_transcript(run_of(begin.key))) as write:
             return await supervise(
@@ -49,3 +52,11 @@ async def execute(
     except OSError as error:
         reason = f"The transcript could not be written: {error.strerror}. Free some disk space."
         return Outcome(Status.FAILED, reason, excused=True)
+
+
+def _patience(key: str, now: float) -> float:
+    """A slot is not repeated, and after a late one's wake-up the network is often still to come."""
+    due = slot_time(occurrence_of(key))
+    if due is None:
+        return 0
+    return 120 if now - due > LATE_AFTER else 20

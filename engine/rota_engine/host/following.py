@@ -27,15 +27,18 @@ async def follow(
     on_state: Callable[[RunView], None],
     on_event: Callable[[Event], None],
     give_up: asyncio.Event,
+    lingering: Callable[[RunView], None] = lambda _: None,
 ) -> RunView:
     """Return a run once it has ended. Setting `give_up` stops it if it is on this device.
 
     If this device holds the routine and no dispatcher is running, this process hosts one. Steps
     are seen only for a run on this device; the last few may be only in the stored transcript.
+    That dispatcher may take on other requests; `lingering` gets the run before the wait for those.
     """
     space = home.space
     reader: transcripts.Reader | None = None
     shown: object = None
+    daemon = Daemon(home, scheduled=False)
     hosting: asyncio.Task[None] | None = None
     link: Link | None = None
     asked_to_stop = False
@@ -51,6 +54,11 @@ async def follow(
             if shown != (shown := (view.run.status, view.run.reason)):
                 on_state(view)
             if not view.active:
+                if hosting and daemon.busy:
+                    give_up.clear()
+                    lingering(view)
+                while hosting and daemon.busy and not (hosting.done() or give_up.is_set()):
+                    await asyncio.sleep(_LOOK_EVERY)
                 return view
             if reader is None and view.fact:
                 reader = transcripts.Reader(home.live_transcript(view.id))
@@ -62,7 +70,7 @@ async def follow(
             if hosting and hosting.done():
                 hosting.result()
             if here and not hosting and lock.try_acquire():
-                hosting = await stack.enter_async_context(_hosting(home))
+                hosting = await stack.enter_async_context(_hosting(daemon))
             if not here and not hosting:
                 link = link or await stack.enter_async_context(_linked(home))
                 _check_sent(home, link, asyncio.get_running_loop().time() - began)
@@ -84,14 +92,10 @@ def _check_sent(home: Home, link: Link, waited: float) -> None:
 
 
 @asynccontextmanager
-async def _hosting(home: Home) -> AsyncIterator[asyncio.Task[None]]:
-    daemon = Daemon(home, scheduled=False)
+async def _hosting(daemon: Daemon) -> AsyncIterator[asyncio.Task[None]]:
     task = asyncio.create_task(daemon.run())
     try:
         yield task
-        # It may have taken on another process's request too.
-        while daemon.busy and not task.done():
-            await asyncio.sleep(_LOOK_EVERY)
     finally:
         daemon.stop()
         await task

@@ -46,10 +46,22 @@ def edit(
     folder: str | Path | None = None,
     base: Sequence[bytes] | None = None,
 ) -> None:
-    """Like `ops.routines.edit`, with one of this computer's folders."""
+    """Like `ops.routines.edit`, with one of this computer's folders.
+
+    For a routine that another runner holds, `folder` can only be a name that is registered there.
+    """
     space = home.space
     with home.store.transaction():
-        if folder is not None:
+        holder = space.devices().get(Ledger(space, id).holder or "")
+        if folder is not None and holder and holder.id != space.device:
+            if Path(folder).name != str(folder) or Path(folder).is_dir():
+                raise BadInput(
+                    f"It runs on {holder.name}, so its folder is chosen there, or named here as "
+                    "it is registered there. To run it here, use `rota move --folder DIR`.",
+                    "folder",
+                )
+            patch = {**patch, "folder": str(folder)}
+        elif folder is not None:
             name, path = folders.chosen(home, folder)
             patch = {**patch, "folder": name}
             folders.bind(home, id, name, path)

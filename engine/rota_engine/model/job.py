@@ -31,7 +31,7 @@ class Job:
     """One run's specification.
 
     No tool may enter a `hidden` path, even one inside `folder`. `last_run` is when the routine
-    last completed.
+    last completed. For `patience` seconds, a model that cannot be reached is tried again.
     """
 
     instructions: str
@@ -43,6 +43,7 @@ class Job:
     now: float
     zone: str
     last_run: float | None
+    patience: float = 0
 
 
 def encode(order: Job | Model) -> bytes:

@@ -23,3 +23,9 @@ class Occurrence:
     @classmethod
     def slot(cls, routine: str, due: int) -> "Occurrence":
         return cls(routine, f"{SLOT_PREFIX}{due}", SCHEDULE, due)
+
+
+def slot_time(key: str) -> int | None:
+    """When the occurrence with that key was due, if it is a slot."""
+    digits = key.removeprefix(SLOT_PREFIX)
+    return int(digits) if digits != key and digits.isdecimal() else None

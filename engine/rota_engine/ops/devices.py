@@ -8,6 +8,7 @@ from typing import Literal
 from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.ops import claims, relay
+from rota_engine.ops.routines import tell_apart
 from rota_engine.ops.store import CURRENT_SPACE
 from rota_engine.rules import fields
 from rota_engine.views import routines, status
@@ -96,9 +97,12 @@ async def _arrive(old: Space, address: str, target: str, arrival: Joining | Reco
             raise BadInput(str(error), "link") from error
         raise
     assert arrival.admitted
+    brought = routines.listing(old) if old.id != target else []
     space = enter(old, address, arrival.admitted, arrival.identity)
     try:
         await relay.sync(space)
+        if tell_apart(space, [view.id for view in brought], space.devices()[space.device].name):
+            await relay.sync(space)
     except SyncError as error:
         raise SyncError(f"This device has joined, but could not sync yet. {error}") from error
     return space

@@ -41,9 +41,13 @@ async def connect(space: Space, address: str, token: str | None) -> Connected:
         space.update(relay=relay, ticket=session.ticket, problem=None)
         space.heal_next_time()
     await sync(space)
-    secret = space.store.setting(_UNSHOWN, {}).get(space.id)
-    key = pairing.RecoveryKey(space.id, bytes.fromhex(secret)).text if secret else None
-    return Connected(relay, key)
+    return Connected(relay, unshown_recovery_key(space))
+
+
+def unshown_recovery_key(space: Space) -> str | None:
+    """The recovery key, from when a relay is connected until the user has seen it."""
+    secret = space.store.setting(_UNSHOWN, {}).get(space.id) if space.state.relay else None
+    return pairing.RecoveryKey(space.id, bytes.fromhex(secret)).text if secret else None
 
 
 def _prepare_recovery_key(space: Space) -> None:

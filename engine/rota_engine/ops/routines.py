@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.model.routine import DEFAULTS, KIND, MAX_ACTIVE, TEXTS, Patch, Routine
+from rota_engine.ops import runs
 from rota_engine.rules import fields
 from rota_engine.views import history
 from rota_engine.views.editing import routine_of
@@ -49,8 +50,11 @@ def restore_version(space: Space, id: str, version: str) -> None:
 
 
 def pause(space: Space, id: str, reason: str = PAUSED_BY_USER) -> None:
-    """Stop the schedule and the current run."""
-    _write(space, id, {"paused": reason, "paused_at": space.now()})
+    """Stop the schedule, and the run that is going or queued."""
+    with space.store.transaction():
+        _write(space, id, {"paused": reason, "paused_at": space.now()})
+        if Ledger(space, id).requests:
+            runs.stop(space, id)
 
 
 def resume(space: Space, id: str) -> None:
@@ -81,8 +85,17 @@ def undelete(space: Space, id: str) -> None:
         if not routine.paused:
             _check_room(space, id)
         _next_tombstone(ledger)
-        if _name_is_taken(space, id, routine.name):
-            _write(space, id, {"name": free_name(space, f"{routine.name[:80]} (restored)")})
+        tell_apart(space, [id], "restored")
+
+
+def tell_apart(space: Space, ids: list[str], mark: str) -> bool:
+    """Add a mark to the name of each of these that another routine has too. True if any had."""
+    with space.store.transaction():
+        names = {id: routine.name for id in ids if (routine := Ledger(space, id).routine)}
+        taken = {id: name for id, name in names.items() if _name_is_taken(space, id, name)}
+        for id, name in taken.items():
+            _write(space, id, {"name": free_name(space, f"{name[:70]} ({mark[:20]})")})
+    return bool(taken)
 
 
 def purge(space: Space, id: str) -> None:

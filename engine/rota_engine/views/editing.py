@@ -62,6 +62,18 @@ def from_template(key: str) -> Patch:
     )
 
 
+def applied(key: str | None, to: Patch) -> Patch:
+    """What a template changes in a routine that has its own name and schedule."""
+    if key is None:
+        return {}
+    template = from_template(key)
+    return Patch(
+        instructions=template["instructions"],
+        description=template["description"],
+        folder=to.get("folder") or template["folder"],
+    )
+
+
 def preview(
     schedule: str, zone: str, after: float, count: int = 5, of: Routine | None = None
 ) -> Preview:

@@ -58,7 +58,7 @@ def carry_out(order: Job | Model, send: Send) -> None:
 
 async def _run(job: Job, client: models.Model, send: Send) -> str:
     gate = Gate(tools_for(job), job.powers)
-    narrator, retries = Narrator(send), Retries(send)
+    narrator, retries = Narrator(send), Retries(send, job.patience)
     meter = Meter(job.budget, gate.unavailable, send)
     reading = [tool.name for tool in gate.tools if tool.power == READ_FOLDER and tool.available]
     steps = Steps(spelt_out(job.instructions, reading) if job.model.provider == "embedded" else [])

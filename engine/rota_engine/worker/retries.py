@@ -29,6 +29,7 @@ class Retries(AbstractCapability[None]):
     """
 
     send: Send
+    patience: float = 0
     _history: list[ModelMessage] = field(default_factory=list)
     _failures: int = 0
     _answered: bool = False
@@ -70,13 +71,13 @@ class Retries(AbstractCapability[None]):
         return response
 
     def _wait(self, error: ai.ModelAPIError) -> float | None:
-        if not isinstance(error, TRANSIENT_MODEL_ERRORS) or self._failures > len(WAITS):
+        spent, unreachable = time.monotonic() - self._began, is_unreachable(error)
+        off = self._failures >= _FIRST_CONTACT_ATTEMPTS or spent > _FIRST_CONTACT_SECONDS
+        hopeless = self._failures > len(WAITS) or (unreachable and not self._answered and off)
+        patient = unreachable and spent < self.patience
+        if not isinstance(error, TRANSIENT_MODEL_ERRORS) or (hopeless and not patient):
             return None
-        if is_unreachable(error) and not self._answered:
-            spent = time.monotonic() - self._began
-            if self._failures >= _FIRST_CONTACT_ATTEMPTS or spent > _FIRST_CONTACT_SECONDS:
-                return None
         if error.retry_after is not None:
             return max(0.0, error.retry_after) if error.retry_after <= LONGEST_WAIT else None
         # Routines that share a slot should not all come back at the same instant.
-        return WAITS[self._failures - 1] * random.uniform(0.75, 1.0)
+        return WAITS[min(self._failures, len(WAITS)) - 1] * random.uniform(0.75, 1.0)

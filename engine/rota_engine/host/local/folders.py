@@ -63,8 +63,10 @@ def unregister(home: Home, name: str) -> None:
 
 
 def bind(home: Home, routine: str, name: str, path: Path) -> None:
-    """Give one routine a path, for as long as it asks for that name."""
-    home.store.set_setting(f"folder of {routine}", [name, str(path)])
+    """Give one routine a path, for whenever it asks for that name."""
+    with home.store.transaction():
+        bound = home.store.setting(f"folder of {routine}", {})
+        home.store.set_setting(f"folder of {routine}", bound | {name: str(path)})
 
 
 @contextmanager
@@ -81,10 +83,8 @@ def binding(home: Home, routine: str, name: str, path: Path | None) -> Iterator[
 
 
 def path_for(home: Home, routine: str, name: str | None) -> Path | None:
-    bound = home.store.setting(f"folder of {routine}")
-    if not name:
-        return None
-    return Path(bound[1]) if bound and bound[0] == name else registered(home).get(name)
+    bound = home.store.setting(f"folder of {routine}", {})
+    return Path(bound[name]) if name in bound else registered(home).get(name or "")
 
 
 def missing(home: Home, routine: Routine) -> str | None:
