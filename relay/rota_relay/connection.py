@@ -29,7 +29,7 @@ class Connection:
         self._hub = hub
         self._space = space
         self._address: str | None = address  # While it counts as a stranger.
-        self._nonce = hub.random(16)
+        self._nonce = hub.new_nonce()
         self._first: list[wire.Frame] = [wire.Challenge(wire.VERSION, self._nonce, hub.now())]
         self._replies: list[wire.Frame] = []
         self._refusal: wire.Refusal | None = None
@@ -208,6 +208,10 @@ class Connection:
         chosen = ours.reconciled(theirs)
         if chosen is theirs:
             era = room.log.era
+            if theirs.removed.keys() - ours.removed.keys():
+                # The removed device may have written meanwhile, and only some will accept that.
+                room.upload = None
+                await self._hub.make_all_heal(room.log)
             await room.log.follow(theirs, self._hub.new_era())
             if room.log.era != era:
                 room.upload = None

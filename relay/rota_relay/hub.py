@@ -60,6 +60,7 @@ class Hub:
         self.counts: Counter[str] = Counter()
         self.refusals: Counter[str] = Counter()
         self._token = token
+        self._run = random(8)
         self._opening = asyncio.Lock()
 
     def ticket(self, space: str) -> bytes:
@@ -67,6 +68,16 @@ class Hub:
 
     def new_era(self) -> bytes:
         return self.random(_ERA_SIZE)
+
+    def new_nonce(self) -> bytes:
+        """Its first 8 bytes tell a device whether the relay has restarted, as a restore needs."""
+        return self._run + self.random(16)
+
+    async def make_all_heal(self, log: Log) -> None:
+        """Hold the log's lock."""
+        era = self.new_era()
+        await self.database.write([("UPDATE spaces SET era = ? WHERE id = ?", (era, log.space))])
+        log.era = era
 
     async def find(self, space: str) -> Room | None:
         if space not in self.rooms:

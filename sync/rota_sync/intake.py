@@ -74,8 +74,12 @@ def _apply(space: Space, opened: list[_Opened], seen: set[bytes] | None) -> None
         space.documents.merge(bundles)
         query = "DELETE FROM set_aside WHERE space = ? AND id = ?"
         space.store.many(query, [(space.id, record.id) for record in opened])
-    if seen is not None:
-        seen.update(map(fact_id, facts), *(changes.ids(bundle.stamps) for bundle in bundles))
+    if seen is None:
+        return
+    # Some devices pass over a removed one's records, so the log needs their content again.
+    removed = space.roster.removed
+    for batch in (record.batch for record in opened if record.author not in removed):
+        seen.update(map(fact_id, batch.facts), *(changes.ids(b.stamps) for b in batch.bundles))
 
 
 def _set_aside(space: Space, id: str, author: str | None, error: Malformed) -> None:

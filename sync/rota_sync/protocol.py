@@ -60,6 +60,7 @@ class Session(Exchange):
         self.hold_outbox = False  # Set while waiting to `propose`, so that edits cannot starve it.
         state = space.state
         self.cursor = _stored_cursor(state)
+        self._began_at = self.cursor
         self._healings = state.healings
         self.ticket = state.ticket if ticket is None else ticket
         self._resident = resident
@@ -71,6 +72,7 @@ class Session(Exchange):
         self._sending = False
         self._seen: set[bytes] | None = None  # While healing: every item in the relay's log.
         self._wanted: list[bytes] = []
+        self._has_read = False
 
     @property
     def idle(self) -> bool:
@@ -144,6 +146,15 @@ class Session(Exchange):
         if state.healings != self._healings:
             raise Unreachable("Another process has healed this space. Connecting again.")
 
+    def _follow_one_run(self, state: State) -> None:
+        """Sessions on either side of a restore read two histories. A store can follow only one."""
+        store, key, run = self.space.store, f"relay run {self.space.id}", self._nonce[:8].hex()
+        if store.setting(key) == run:
+            return
+        if self._has_read or _stored_cursor(state) != self._began_at:
+            raise Unreachable("The relay has restarted. Connecting again.")
+        store.set_setting(key, run)
+
     def _greet(self, *, show_roster: bool = False) -> None:
         space = self.space
         hello = self._hello(space.id, space.identity, self._relays_roster, self.cursor)
@@ -216,6 +227,7 @@ class Session(Exchange):
         with space.store.transaction():
             state = space.state
             self._check_current(state)
+            self._follow_one_run(state)
             intake.merge(space, frame.parts, [r for r in frame.records if r not in own], healing)
             for record in own:
                 space.outbox.remove(self._flights[record].through)
@@ -241,7 +253,7 @@ class Session(Exchange):
                 space.touch()
         if healed:
             self._healings, self._seen, self._wanted = state.healings + 1, None, []
-        self.cursor, self.relay_time = frame.cursor, frame.time
+        self.cursor, self.relay_time, self._has_read = frame.cursor, frame.time, True
         self.ready = self.ready or arrived
         self._checkpoint_due, self.full = frame.checkpoint_due, frame.full
 
