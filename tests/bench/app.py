@@ -7,7 +7,9 @@ import asyncio
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack, closing
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
@@ -23,6 +25,7 @@ from tests.support.relay import Relay
 
 COUNTS = (10, 1000)
 LINES = 5000
+_STEPS = 5  # Samples of the quick things, for each load of the page.
 
 # Playwright's own waiting looks at intervals of up to half a second.
 _SHOWS = """text => [...document.querySelectorAll("flt-semantics")].some(node =>
@@ -61,6 +64,7 @@ class Space:
         self._first = self._other.json("show", "Routine 0000")["id"]
         self._link = laptop.serve().link
         self._browser = browser
+        self.times = defaultdict(list)
 
     def measure(self, round):
         """In a new profile, so that no page is left over from the last round."""
@@ -69,13 +73,17 @@ class Space:
             self.first_visit = tab.page.evaluate(_TRANSFERRED)
             tab.page.evaluate("sessionStorage.clear()")
             tab.page.goto("about:blank")
-            times = {"Load the page, cached": timed(tab, lambda: tab.open(self._link), "Routine 0")}
+            times = self.times
+            times["Load the page, cached"].append(
+                timed(tab, lambda: tab.open(self._link), "Routine 0")
+            )
             self.next_visit = tab.page.evaluate(_TRANSFERRED)
-            timed(tab, lambda: tab.go("/trash"), "The trash is empty")
-            times["Open the list"] = timed(tab, lambda: tab.go("/"), "Routine 0001")
-            name = f"Routine 0000, edit {round}"
-            times["Show a remote edit"] = timed(tab, lambda: aside(self._rename, name), name)
-        return times
+            for step in range(_STEPS):
+                timed(tab, lambda: tab.go("/trash"), "The trash is empty")
+                times["Open the list"].append(timed(tab, lambda: tab.go("/"), "Routine 0001"))
+                name = f"Routine 0000, edit {round}.{step}"
+                edit = partial(aside, self._rename, name)
+                times["Show a remote edit"].append(timed(tab, edit, name))
 
     def _rename(self, name):
         with closing(Home(self._other.home)) as home:
@@ -86,11 +94,13 @@ class Space:
 def lists(folder, browser, rounds):
     with ExitStack() as stack:
         spaces = [Space(stack, folder / str(count), browser, count) for count in COUNTS]
-        # In turns, so that a busy machine slows both alike. The first round only warms up.
-        samples = [[space.measure(round) for space in spaces] for round in range(rounds + 1)][1:]
+        # In turns, so that a busy machine slows both alike.
+        for round in range(rounds):
+            for space in spaces[:: 1 if round % 2 else -1]:
+                space.measure(round)
     print(f"| | {COUNTS[0]} routines | {COUNTS[1]:,} routines | Ratio |\n| --- | --- | --- | --- |")
-    for what in samples[0][0]:
-        few, many = (median(pair[side][what] for pair in samples) for side in (0, 1))
+    for what in spaces[0].times:
+        few, many = (median(space.times[what]) for space in spaces)
         print(f"| {what} | {few:,.0f} ms | {many:,.0f} ms | {many / few:.2f} |")
     (sent, whole), (again, _) = spaces[0].first_visit, spaces[0].next_visit
     print(f"\nA first visit transfers {sent / 1e6:.1f} MB for {whole / 1e6:.1f} MB of files,")
