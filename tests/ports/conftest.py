@@ -25,7 +25,7 @@ _ASK = """(request) => new Promise((resolve, reject) => {
 
 @pytest.fixture(scope="session")
 def runtime_files():
-    shared = [Path(__file__).with_name(name) for name in ("sides.py", "contract.py", "steps.py")]
+    shared = Path(__file__).parent.glob("*.py")
     files = runtime.files({f"tests/ports/{path.name}": path.read_bytes() for path in shared})
     return {**files, "index.html": b"<!DOCTYPE html>", "worker.js": _WORKER}
 

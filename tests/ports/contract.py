@@ -1,15 +1,14 @@
 """What every set of ports must do. This module also loads in a browser, so it has no pytest."""
 
-import asyncio
 import hashlib
 import time
 from contextlib import contextmanager
 
-from rota_sync import changes, wire
-from rota_sync.errors import Malformed, Unreachable
+from rota_sync import changes
+from rota_sync.errors import Malformed
 from rota_sync.ports import Splice
 
-CHECKS, SOCKET_CHECKS = [], []
+CHECKS = []
 A, B, C = (bytes([number]) * 16 for number in (1, 2, 3))
 SCALARS = {
     "text": "\ufeffé 🙂\0",
@@ -28,11 +27,6 @@ FAMILY = "👩‍👩‍👧"  # One grapheme, five code points, eight UTF-16 un
 
 def check(function):
     CHECKS.append(function)
-    return function
-
-
-def socket_check(function):
-    SOCKET_CHECKS.append(function)
     return function
 
 
@@ -277,44 +271,3 @@ async def run_sql(platform, *statements):
         return rows
     finally:
         database.close()
-
-
-@socket_check
-async def frames_arrive_whole_and_in_order(platform, url):
-    frames = [b"", b"\0\xff", bytes(range(256)) * (wire.MAX_FRAME // 256), b"last"]
-    async with platform.network.dial(f"{url}/echo") as socket:
-        for frame in frames:
-            await socket.send(frame)
-        assert [await socket.receive() for _ in frames] == frames
-
-
-@socket_check
-async def last_words_are_read_and_then_the_socket_stays_closed(platform, url):
-    async with platform.network.dial(f"{url}/goodbye") as socket:
-        assert await socket.receive() == b"goodbye"
-        for attempt in (socket.receive, socket.receive, lambda: socket.send(b"late")):
-            with raises(Unreachable):
-                await attempt()
-
-
-@socket_check
-async def a_frame_past_the_limit_ends_the_connection(platform, url):
-    async with platform.network.dial(f"{url}/flood") as socket:
-        with raises(Unreachable):
-            await socket.receive()
-
-
-@socket_check
-async def a_cancelled_receive_loses_no_frame(platform, url):
-    async with platform.network.dial(f"{url}/echo") as socket:
-        with raises(TimeoutError):
-            await asyncio.wait_for(socket.receive(), 0.05)
-        await socket.send(b"kept")
-        assert await socket.receive() == b"kept"
-
-
-@socket_check
-async def a_server_that_refuses_is_unreachable(platform, url):
-    with raises(Unreachable):
-        async with platform.network.dial(f"{url}/refuse"):
-            pass

@@ -8,7 +8,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from rota_sync import wire
-from tests.ports import contract
+from tests.ports import contract, socket_contract
 
 
 def _talk(connection):
@@ -41,7 +41,7 @@ def test_crdt_and_crypto(side, check):
     side.call(check)
 
 
-@pytest.mark.parametrize("check", contract.SOCKET_CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.parametrize("check", socket_contract.CHECKS, ids=lambda check: check.__name__)
 def test_socket(side, server, check):
     side.call(check, server)
 

@@ -237,7 +237,7 @@ def test_a_site_on_any_host_survives_updates_and_is_frank_about_storage(
         phone.press("More: laptop")
         phone.press("Remove")
         phone.fill("Recovery key", key)
-        phone.press("Remove", -1)
+        phone.answer("Remove")
         phone.sees("laptop has been removed")
         assert "This device was removed" in laptop("sync").err
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 
 import flet as ft
 
-from rota_clients.app import shell
+from rota_clients.app import shell, theme
 from rota_clients.web.device import Opening, Phone
 from rota_sync.browser import Browser
 from rota_sync.browser.storage import Indexed
@@ -49,5 +49,7 @@ async def start(
         tell("ready", None)
         _tasks.extend(map(asyncio.create_task, (reporting(phone.run()), housekeeping())))
 
+    # Flutter is still starting, and Flet takes long to import a class when it is first used.
+    theme.build(dark=False)
     ft.run(show)
     return phone.hear

@@ -1,25 +1,23 @@
 // Getting the service worker installed, and moving to a new version before the app starts.
 
 const { serviceWorker } = navigator;
+const USUAL_TAKEOVER = 1500;
 
 function next(target, type) {
   return new Promise((resolve) => target.addEventListener(type, resolve, { once: true }));
 }
 
-let replaced = false;
-if (serviceWorker?.controller) next(serviceWorker, "controllerchange").then(() => (replaced = true));
+/** Resolves if a newer version takes over, which drops the files of this page's version. */
+export const replaced = serviceWorker?.controller
+  ? next(serviceWorker, "controllerchange")
+  : new Promise(() => {});
 
-/** Whether this page must be loaded again, because a newer version has taken over. */
-export async function superseded() {
-  if (!serviceWorker?.controller) return false;
-  const waiting = (await serviceWorker.getRegistration())?.waiting;
-  if (waiting && !replaced) {
-    const switched = next(serviceWorker, "controllerchange");
-    waiting.postMessage("take over");
-    // A browser may put that off, and the old version is still whole until then.
-    await Promise.race([switched, new Promise((resolve) => setTimeout(resolve, 10_000))]);
-  }
-  return replaced;
+/** Ask a version that is waiting to take over. The browser may do so only later. */
+export async function takeUpdate() {
+  const waiting = serviceWorker?.controller && (await serviceWorker.getRegistration())?.waiting;
+  if (!waiting) return;
+  waiting.postMessage("take over");
+  await new Promise((resolve) => setTimeout(resolve, USUAL_TAKEOVER));
 }
 
 /** Resolves to whether the app will start without a network. Only the first visit waits. */

@@ -1,6 +1,6 @@
 // Starts the app: Flet's Flutter client in this page, and Python in a worker, side by side.
 import * as cover from "./cover.js";
-import { install, lookForUpdate, superseded } from "./installation.js";
+import { install, lookForUpdate, replaced, takeUpdate } from "./installation.js";
 
 const VERSION = new URL("./", import.meta.url).href;
 // Sites in different folders of one host are different devices.
@@ -107,13 +107,17 @@ async function start() {
   const invitation = self.invitation ?? sessionStorage.getItem(INVITATION);
   delete self.invitation;
   sessionStorage.removeItem(INVITATION);
+  let running = false;
+  // An app that is running has its code already, and may have text in a form.
+  replaced.then(() => {
+    if (running) return;
+    if (invitation) sessionStorage.setItem(INVITATION, invitation);
+    location.reload();
+  });
   showLastList();
   await becomeTheOnlyTab();
   cover.say("Starting…");
-  if (await superseded()) {
-    if (invitation) sessionStorage.setItem(INVITATION, invitation);
-    return location.reload();
-  }
+  await takeUpdate();
   const installed = await install((percent) => cover.say(`Downloading the app, once… ${percent}%`));
   cover.say("Starting…");
 
@@ -127,6 +131,7 @@ async function start() {
     refused: cover.stop,
     failed: fail,
     ready() {
+      running = true;
       // Two frames, so that Flutter has drawn what it was just sent.
       requestAnimationFrame(() => requestAnimationFrame(cover.lift));
       if (installed) lookForUpdate();
