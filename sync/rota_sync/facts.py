@@ -1,5 +1,6 @@
 """Facts: small immutable statements that merge by set union."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rota_sync import keys
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 MAX_FACT = 256 * 1024
+_PAGE = 200
 _COLUMNS = "id, kind, subject, number, key, at, author, raw"
 
 
@@ -157,6 +159,20 @@ class Facts:
             "subject = ? AND kind = ? ORDER BY number DESC, id LIMIT 1", subject, kind
         )
         return found[0] if found else None
+
+    def each(self) -> Iterator[Fact]:
+        """Every fact, read a little at a time. The store may change in between.
+
+        A subject's facts come together, so that a device that merges them settles it only once.
+        """
+        seq = self._store.rows("SELECT coalesce(max(seq), 0) FROM facts")[0][0]
+        query = "SELECT DISTINCT subject FROM facts WHERE space = ? ORDER BY subject"
+        for (subject,) in self._store.rows(query, self._space.id):
+            yield from self.select("subject = ? AND +seq <= ? ORDER BY +seq", subject, seq)
+        # Reading on to the very end picks up whatever has replaced a fact meanwhile.
+        while page := self.after(seq, _PAGE):
+            seq = page[-1][0]
+            yield from (fact for _, fact in page)
 
     def after(self, seq: int, limit: int) -> list[tuple[int, Fact]]:
         """Facts in the order they were stored, a page at a time."""
