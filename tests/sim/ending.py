@@ -103,7 +103,8 @@ def _replace_what_was_set_aside(world):
     for device, record in listed:
         require(world.oracle.bad_records, "convergence", f"{device} has set aside {record}")
         relay.discard(device.space, record.id)
-    if listed:
+    # An editor makes no checkpoint, so only healing brings it what a discarded record held.
+    if any(intake.unreplaced(device.space) for device in world.devices):
         world.fault("the user discards records, and heals")
         world.run_until_quiet()
         for device in world.devices * 2:

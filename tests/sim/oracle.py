@@ -46,12 +46,24 @@ class Oracle:
         self.resets = defaultdict(float)  # By routine: its latest resuming or change of schedule.
         self._world = world
         self._sealed = {}
+        self._spoilt = set()
         self._accepted = {}
         self._by_occurrence = defaultdict(list)
         self._ran_here = defaultdict(set)
 
     def copied(self, original, twin):
         self._ran_here[twin] = set(self._ran_here[original])
+
+    def spoil(self, records):
+        """A record that some device cannot read counts as one that the relay has not kept."""
+        self._spoilt.update(records)
+        self.bad_records = self._world.relay.has_lost_records = True
+
+    def misread(self, sealed):
+        self._world.fault("a device fails to decrypt a record")
+        log = [entry.record for entry in self._world.relay.history]
+        # If it is none of them it is part of a checkpoint, which may stand for any.
+        self.spoil([record for record in log if sealed in record] or log)
 
     def describe(self, frame):
         match frame:
@@ -112,7 +124,8 @@ class Oracle:
         if start.run.without_relay:
             self._check_right_to_do_without(device, start, fields)
         require(alone or key in self._accepted, "one run", f"the relay never took {start}")
-        run = Began(device, id, key, None if alone else self._accepted[key])
+        log = tuple(e for e in self._accepted.get(key, ()) if e.record not in self._spoilt)
+        run = Began(device, id, key, None if alone else log)
         self._check_holder(run, start, own)
         self._check_once(run, start, own)
         world.checked("a run has no power that was not granted")
@@ -135,15 +148,12 @@ class Oracle:
     def _check_holder(self, run, start, own):
         self._world.checked("a run is by the holder")
         device, roster = run.device, run.device.space.roster
-        # A relay that went back in time may hold what a device wrote after its removal, and a
-        # record that a device has set aside is as good as lost to it.
+        # A relay that went back in time may hold what a device wrote after its removal.
         ignored = roster.removed if self._world.relay.has_lost_records else ()
-        unread = {id for (id,) in device.disk.rows("SELECT id FROM set_aside")}
         logged = [
             fact
             for entry in run.log or ()
             if entry.author not in ignored
-            and not (unread and keys.digest(entry.record)[:8].hex() in unread)
             for fact in entry.facts
             if fact.subject == run.routine
         ]

@@ -18,10 +18,11 @@ class Crypto:
     agree = staticmethod(lru_cache(1024)(crypto.agree))
     _verify = staticmethod(lru_cache(1024)(crypto.verify))
 
-    def __init__(self, signatures):
+    def __init__(self, world):
         self.keys = set()  # Every cipher key that has passed through this device.
         self.misreads = 0  # How many records it will fail to decrypt.
-        self._signatures = signatures
+        self._world = world
+        self._signatures = world.signatures
 
     def sign(self, secret, message):
         signature = crypto.sign(secret, message)
@@ -39,6 +40,7 @@ class Crypto:
     def decrypt(self, key, nonce, sealed, context):
         if self.misreads and context:
             self.misreads -= 1
+            self._world.oracle.misread(sealed)
             key = bytes(len(key))
         plain = crypto.decrypt(key, nonce, sealed, context)
         self.keys.add(key)
@@ -53,7 +55,7 @@ class Platform:
         self.device = device
         self.storage = device.disk
         self.network = self
-        self.crypto = Crypto(device.world.signatures)
+        self.crypto = Crypto(device.world)
         self.random = device.world.entropy.randbytes
         self.skew = 0.0
         self._world = device.world

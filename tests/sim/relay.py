@@ -38,7 +38,7 @@ class Relay:
 
     def _boot(self):
         world = self._world
-        crypto, random = Crypto(world.signatures), world.entropy.randbytes
+        crypto, random = Crypto(world), world.entropy.randbytes
         self.hub = Hub(self, crypto, TOKEN, self.limits, lambda: world.time, random)
 
     async def read(self, query, *values):
@@ -115,8 +115,7 @@ class Relay:
             middle = len(data) // 2
             altered = data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
             self.disk.rows("UPDATE records SET data = ? WHERE position = ?", altered, position)
-            self.history = tuple(entry for entry in self.history if entry.record != data)
-            self._world.oracle.bad_records = self.has_lost_records = True
+            self._world.oracle.spoil([data])
             self.restart()
 
     @property

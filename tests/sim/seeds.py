@@ -10,7 +10,8 @@ from random import Random
 
 from rota_sync.errors import RotaError
 from tests.sim.ending import conclude
-from tests.sim.events import FAMILIES, Scene
+from tests.sim.events import FAMILIES
+from tests.sim.scene import Scene
 from tests.sim.world import World
 
 _CASTS = ["RR"] * 6 + ["RE"] * 2 + ["RRE"] * 4 + ["RRR"] * 2 + ["RRRE", "RRREE"]

@@ -22,7 +22,9 @@ def _play_all(seeds):
     for seed in seeds:
         try:
             counts += play(seed).counts
-        except Exception as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:  # A panic in Automerge is no `Exception`.
             failures.append((seed, traceback.format_exception_only(error)[-1].strip()))
     return len(seeds), time.process_time() - began, counts, failures
 

@@ -9,7 +9,7 @@ from rota_engine.views import runs
 from rota_sync.errors import Unreachable
 from tests.sim import user
 from tests.sim.ending import conclude
-from tests.sim.scenes import just_before_a_slot, with_a_routine
+from tests.sim.passages import just_before_a_slot, with_a_routine
 
 
 def test_a_move_stops_the_old_holders_run(world):

@@ -10,7 +10,7 @@ from rota_engine.ops import routines, runs
 from rota_engine.rules import admission
 from rota_engine.views import routines as listed
 from tests.sim import user
-from tests.sim.scenes import with_a_routine
+from tests.sim.passages import with_a_routine
 from tests.sim.world import SLOT, World
 
 DAY = 86400

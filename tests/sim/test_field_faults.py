@@ -7,7 +7,7 @@ from rota_engine.views import routines as listed
 from rota_sync import intake, membership
 from tests.sim import user
 from tests.sim.ending import conclude
-from tests.sim.scenes import just_before_a_slot, with_a_routine
+from tests.sim.passages import just_before_a_slot, with_a_routine
 
 
 def test_a_slot_that_passes_while_rota_is_down_for_two_minutes_runs_once_and_late(world):

@@ -7,7 +7,7 @@ from rota_engine.views import routines as listed
 from rota_sync.protocol import FORKED, FULL
 from tests.sim import user
 from tests.sim.ending import conclude
-from tests.sim.scenes import want_checkpoints, with_a_routine, write_until_checkpointed
+from tests.sim.passages import want_checkpoints, with_a_routine, write_until_checkpointed
 
 
 @pytest.fixture

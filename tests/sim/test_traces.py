@@ -9,7 +9,7 @@ from rota_engine.views import runs
 from rota_sync import intake, snapshot, wire
 from tests.sim import user
 from tests.sim.ending import conclude
-from tests.sim.scenes import (
+from tests.sim.passages import (
     is_sending,
     just_before_a_slot,
     want_checkpoints,
@@ -144,7 +144,6 @@ def test_6_a_runner_that_has_set_a_record_aside_makes_no_checkpoint(world):
     a, b, c, id = with_a_routine(world, "RRE")
     c.disconnect()
     b.platform.crypto.misreads = 1
-    world.oracle.bad_records = True
     word = user.write(a, id)
     world.run_until_quiet()
     assert len(intake.set_aside(b.space)) == 1
