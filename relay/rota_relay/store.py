@@ -2,10 +2,13 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Final, Protocol
+
+import aiosqlite
 
 from rota_sync.errors import StoreError
 
@@ -56,54 +59,58 @@ class Database(Protocol):
 
 
 class GroupCommit:
-    """Writes that arrive during one commit share the next.
+    """Writes that arrive during one commit share the next."""
 
-    SQLite runs on the event loop's own thread. Nearly all that the relay does has to wait for the
-    one connection anyway, and a trip to another thread takes as much CPU as a commit.
-    """
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    def __init__(self, connection: aiosqlite.Connection) -> None:
         self.failing = False
         self._connection = connection
         self._waiting: list[tuple[Sequence[Statement], asyncio.Future[None]]] = []
+        self._writer: asyncio.Task[None] | None = None
 
     async def read(self, query: str, *values: object) -> list[Any]:
         try:
-            return self._connection.execute(query, values).fetchall()
+            return list(await self._connection.execute_fetchall(query, values))
         except sqlite3.Error as error:
             raise _explain(error) from error
 
     async def write(self, statements: Sequence[Statement]) -> None:
-        loop = asyncio.get_running_loop()
-        if not self._waiting:
-            # Every connection whose frame has been read gets its turn before this.
-            loop.call_soon(self.commit_waiting)
-        done = loop.create_future()
+        done = asyncio.get_running_loop().create_future()
         self._waiting.append((statements, done))
+        if self._writer is None:
+            self._writer = asyncio.create_task(self._write_all())
         await done
 
-    def commit_waiting(self) -> None:
-        group, self._waiting = self._waiting, []
-        if not group:
-            return
-        failure = self._commit(each for statements, _ in group for each in statements)
-        self.failing = failure is not None
-        for _, done in group:
-            if done.cancelled():
-                continue
-            if failure:
-                done.set_exception(failure)
-            else:
-                done.set_result(None)
+    async def finish(self) -> None:
+        if self._writer:
+            await self._writer
 
-    def _commit(self, statements: Iterable[Statement]) -> StoreError | None:
+    async def _write_all(self) -> None:
+        while self._waiting:
+            group, self._waiting = self._waiting, []
+            failure = await self._commit([each for statements, _ in group for each in statements])
+            self.failing = failure is not None
+            for _, done in group:
+                if done.cancelled():
+                    continue
+                if failure:
+                    done.set_exception(failure)
+                else:
+                    done.set_result(None)
+        self._writer = None
+
+    async def _commit(self, statements: list[Statement]) -> StoreError | None:
+        # Each call is a trip to another thread, which costs as much CPU as a commit.
         try:
-            for query, values in statements:
-                self._connection.execute(query, values)
-            self._connection.commit()
+            if len(statements) == 1:
+                await self._connection.execute_fetchall(*statements[0])
+                return None
+            await self._connection.execute_fetchall("BEGIN")
+            for query, run in groupby(statements, key=lambda statement: statement[0]):
+                await self._connection.executemany(query, [values for _, values in run])
+            await self._connection.commit()
         except sqlite3.Error as error:
             with suppress(sqlite3.Error):
-                self._connection.rollback()
+                await self._connection.rollback()
             return _explain(error)
         return None
 
@@ -118,28 +125,28 @@ def _explain(error: sqlite3.Error) -> StoreError:
 @asynccontextmanager
 async def open_database(path: Path) -> AsyncIterator[GroupCommit]:
     try:
-        connection = sqlite3.connect(path, timeout=1)
+        connection = await aiosqlite.connect(path, timeout=1, isolation_level=None)
     except sqlite3.Error as error:
         raise _explain(error) from error
     try:
-        _prepare(connection, path)
+        await _prepare(connection, path)
         database = GroupCommit(connection)
         yield database
-        database.commit_waiting()
+        await database.finish()
     finally:
-        connection.close()
+        await connection.close()
 
 
-def _prepare(connection: sqlite3.Connection, path: Path) -> None:
+async def _prepare(connection: aiosqlite.Connection, path: Path) -> None:
     try:
-        ((found,),) = connection.execute("PRAGMA user_version").fetchall()
+        ((found,),) = await connection.execute_fetchall("PRAGMA user_version")
         if found > FORMAT:
             raise StoreError(
                 f"{path} was written by a newer Rota (format {found}; this one reads {FORMAT}). "
                 "Upgrade Rota. Nothing was changed."
             )
         # auto_vacuum gives the pages that a checkpoint frees back to the file system.
-        connection.executescript(
+        await connection.executescript(
             "PRAGMA auto_vacuum=FULL; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;"
             "PRAGMA fullfsync=ON; PRAGMA journal_size_limit=8388608;" + ("" if found else SCHEMA)
         )
