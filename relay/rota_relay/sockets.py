@@ -51,7 +51,7 @@ class Carrier:
                         message = await self._socket.receive()
                 except TimeoutError:
                     reason = _NO_INVITER if knocking else "No greeting came in time. Try again."
-                    connection.refuse(Refused(Code.INVITATION if knocking else Code.BUSY, reason))
+                    connection.refuse(Refused(Code.BUSY, reason))
                     continue
             if message["type"] != "websocket.receive":
                 return

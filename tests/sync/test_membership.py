@@ -95,7 +95,7 @@ def test_a_wrong_secret_gets_nobody_in(tmp_path):
     with Relay(tmp_path / "relay", seconds_to_be_let_in=0.5) as relay:
         laptop, _ = founder(tmp_path / "laptop", relay)
         guess = asyncio.run(devices.invite(laptop.space))._replace(secret=bytes(16))
-        with pytest.raises(BadInput, match="did not answer"):
+        with pytest.raises(Refused, match="did not answer"):
             asyncio.run(pair(laptop, guess, Home(tmp_path / "guesser"), "guesser"))
     assert device_names(laptop) == ["laptop"]
 

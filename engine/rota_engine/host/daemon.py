@@ -122,6 +122,8 @@ class Daemon:
                 for watcher in list(self.watchers):
                     watcher()
                 await self._woken.wait()
+                if self._link:
+                    self._link.flush()
                 # A signal that came with the alarm is handled first, so no slot starts only to die.
                 await asyncio.sleep(0)
         finally:
@@ -129,8 +131,6 @@ class Daemon:
 
     def _turn(self, dispatcher: Dispatcher) -> None:
         link = self._current_link()
-        if link:
-            link.flush()
         self._collect(dispatcher)
         try:
             dispatcher.step(link.session if link else None, link.failures if link else 0)

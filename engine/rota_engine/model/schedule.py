@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, fields
+from functools import lru_cache
 from typing import Final, Literal
 
 from rota_engine.model.errors import BadInput
@@ -114,32 +115,45 @@ class Schedule:
 
     def to_json(self) -> str:
         """Equal schedules give equal text."""
-        stored = {"kind": _NAMES[type(self.rule)], "zone": self.zone, **asdict(self.rule)}
-        return json.dumps(stored, sort_keys=True, separators=(",", ":"))
+        return _encode(self)
 
     @classmethod
     def from_json(cls, text: object) -> "Schedule":
         """Check the shape only. Whether this device can evaluate it shows in `next_slot`."""
-        try:
-            stored = json.loads(text) if isinstance(text, str) else None
-        except (ValueError, RecursionError):
-            stored = None
-        if not isinstance(stored, dict):
+        if not isinstance(text, str):
             raise _unreadable()
-        kind, zone = stored.pop("kind", None), stored.pop("zone", None)
-        if not isinstance(kind, str) or not isinstance(zone, str):
-            raise _unreadable()
-        rule = _RULES.get(kind)
-        keys = {field.name for field in fields(rule)} if rule else set()
-        if rule is None or stored.keys() - keys:
-            raise BadInput(
-                "This schedule was saved by a newer version of Rota. Update Rota on this device.",
-                field="schedule",
-            )
-        if not all(_is_valid(key, stored.get(key)) for key in keys):
-            raise _unreadable()
-        stored.update({key: tuple(stored[key]) for key in keys & _LISTS.keys()})
-        return cls(zone, rule(**stored))
+        return _decode(text)
+
+
+# Every write about a routine reads its schedule and stores it in the list again.
+@lru_cache(maxsize=2048)
+def _encode(schedule: Schedule) -> str:
+    stored = {"kind": _NAMES[type(schedule.rule)], "zone": schedule.zone, **asdict(schedule.rule)}
+    return json.dumps(stored, sort_keys=True, separators=(",", ":"))
+
+
+@lru_cache(maxsize=2048)
+def _decode(text: str) -> Schedule:
+    try:
+        stored = json.loads(text)
+    except (ValueError, RecursionError):
+        stored = None
+    if not isinstance(stored, dict):
+        raise _unreadable()
+    kind, zone = stored.pop("kind", None), stored.pop("zone", None)
+    if not isinstance(kind, str) or not isinstance(zone, str):
+        raise _unreadable()
+    rule = _RULES.get(kind)
+    keys = {field.name for field in fields(rule)} if rule else set()
+    if rule is None or stored.keys() - keys:
+        raise BadInput(
+            "This schedule was saved by a newer version of Rota. Update Rota on this device.",
+            field="schedule",
+        )
+    if not all(_is_valid(key, stored.get(key)) for key in keys):
+        raise _unreadable()
+    stored.update({key: tuple(stored[key]) for key in keys & _LISTS.keys()})
+    return Schedule(zone, rule(**stored))
 
 
 def _is_valid(key: str, value: object) -> bool:

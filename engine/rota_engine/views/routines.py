@@ -78,7 +78,9 @@ def find(space: Space, typed: str, *, deleted: bool | None = False) -> RoutineVi
 
     wanted = folded(typed.encode(errors="replace").decode())
     named = _select(space, "folded = ?", wanted)
-    prefixed = _select(space, "r.id >= ? AND r.id < ?", wanted, f"{wanted}~") if wanted else []
+    # A shorter prefix is more likely a mistyped name, and would pick a routine at random.
+    is_prefix = len(wanted) >= 4
+    prefixed = _select(space, "r.id >= ? AND r.id < ?", wanted, f"{wanted}~") if is_prefix else []
     for in_trash in (False, True) if deleted is None else (deleted,):
         for matches in (named, prefixed):
             found = [view for view in matches if (view.deleted is not None) == in_trash]
