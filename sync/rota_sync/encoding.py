@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 MAX_INFLATED = 16 * 2**20
 # Integers stay exact in JavaScript, and times stay within what a calendar can show.
-_LARGEST = {int: 2**53, float: 2e11}
+_RANGES = {int: (-(2**53), 2**53), float: (0, 2e11)}
 
 
 def pack(value: object) -> bytes:
@@ -73,7 +73,7 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
     if NoneType in inner and (origin is UnionType or len(inner) == 2):
         present = _reader(inner[0])
         return lambda value: None if value is None else present(value)
-    if kind in _LARGEST:
+    if kind in _RANGES:
         return _number_reader(kind)
     if hasattr(kind, "_fields"):
         return _tuple_reader(kind)
@@ -81,10 +81,10 @@ def _reader(kind: Any) -> Callable[[Any], Any]:
 
 
 def _number_reader(kind: type) -> Callable[[Any], Any]:
-    largest = _LARGEST[kind]
+    least, most = _RANGES[kind]
 
     def read_number(value: Any) -> Any:
-        if type(value) not in (int, kind) or not -largest <= value <= largest:
+        if type(value) not in (int, kind) or not least <= value <= most:
             raise Malformed("it has a number that is out of range")
         return value
 
