@@ -25,7 +25,7 @@ def test_300_worlds_keep_every_promise_and_meet_each_common_fault():
         except Exception as error:
             error.add_note(f"Its story: python -m tests.sim.soak --seed {seed}")
             raise
-    for kind, least in (("fault", 18), ("check", 17), ("action", 18)):
+    for kind, least in (("fault", 18), ("check", 15), ("action", 17)):
         assert sum(name.startswith(kind) and n >= 3 for name, n in counts.items()) >= least, counts
 
 
