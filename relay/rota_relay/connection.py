@@ -131,7 +131,8 @@ class Connection:
             self.refuse(Refused(Code.NOT_MEMBER, _NOT_MEMBER))
             return frames
         if role != RECOVERY:
-            frames += feed.presence() + await feed.records(self._hub.now())
+            now = self._hub.now()
+            frames += feed.presence(now) + await feed.records(now)
             if feed.cursor is None or feed.cursor.position < room.log.head:
                 return frames
         if role == RUNNER and (room.knocks or self._knocks_passed_on):

@@ -23,10 +23,10 @@ class Feed:
         self._roster_length = len(roster)
         return [wire.Entries(start, roster.raw[start:])] if start < len(roster) else []
 
-    def presence(self) -> list[wire.Frame]:
+    def presence(self, now: float) -> list[wire.Frame]:
         news, self.presence_news = sorted(self.presence_news), set()
         room = self._room
-        seen = {device: room.seen[device] for device in news}
+        seen = {device: now if room.online[device] else room.seen[device] for device in news}
         return [wire.Presence(seen, [id for id in news if room.online[id]])] if news else []
 
     async def records(self, now: float) -> list[wire.Frame]:

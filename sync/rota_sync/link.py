@@ -154,9 +154,9 @@ async def online(
 
 
 def note_problem(space: Space, error: RotaError) -> None:
-    """Keep why syncing failed, for every client to show."""
+    """Keep why syncing failed, for every client to show, unless the resident link is fine."""
     with suppress(RotaError):
-        if space.state.problem != str(error):
+        if space.state.problem != str(error) and not space.state.connected:
             with space.store.transaction():
                 space.update(problem=str(error))
                 space.touch()

@@ -72,6 +72,7 @@ class Session(Exchange):
         self._sending = False
         self._seen: set[bytes] | None = None  # While healing: every item in the relay's log.
         self._wanted: list[bytes] = []
+        self._presence: list[wire.Presence] = []  # Not stored yet.
         self._has_read = False
 
     @property
@@ -144,7 +145,7 @@ class Session(Exchange):
 
     def _check_current(self, state: State) -> None:
         if state.healings != self._healings:
-            raise Unreachable("Another process has healed this space. Connecting again.")
+            raise Unreachable("Another command has synced this device. Connecting again.")
 
     def _follow_one_run(self, state: State) -> None:
         """Sessions on either side of a restore read two histories. A store can follow only one."""
@@ -209,9 +210,17 @@ class Session(Exchange):
             self.ask(answer, again)
 
     def _on_presence(self, frame: wire.Presence) -> None:
-        online = set(frame.online)
+        self._presence.append(frame)
+        # While catching up, records come next, and one commit serves both.
+        if self.ready or len(self._presence) > 1:
+            with self.space.store.transaction():
+                self._store_presence()
+
+    def _store_presence(self) -> None:
         change = "seen = ?, online = ?" if self._resident else "seen = ?, online = online AND ?"
-        with self.space.store.transaction():
+        while self._presence:
+            frame = self._presence.pop(0)
+            online = set(frame.online)
             self.space.store.many(
                 f"UPDATE devices SET {change} WHERE space = ? AND id = ?",
                 [(at, id in online, self.space.id, id) for id, at in frame.seen.items()],
@@ -228,6 +237,7 @@ class Session(Exchange):
             state = space.state
             self._check_current(state)
             self._follow_one_run(state)
+            self._store_presence()
             intake.merge(space, frame.parts, [r for r in frame.records if r not in own], healing)
             for record in own:
                 space.outbox.remove(self._flights[record].through)

@@ -9,8 +9,6 @@ from rota_sync.facts import Fact
 from rota_sync.records import BATCH_SIZE, Batch
 from rota_sync.space import Space
 
-_FACTS_A_PAGE = 200
-
 
 def _bundles(document: str, history: Iterable[tuple[bytes, Change]]) -> Iterator[Bundle]:
     """Changes in bundles that each fit a record."""
@@ -33,11 +31,7 @@ def _items(space: Space) -> Iterator[Bundle | Fact]:
             yield from bundles
         else:
             yield from _bundles(id, space.documents.history(id))
-    # Reading on to the very end picks up whatever has replaced a fact meanwhile.
-    seq = 0
-    while page := space.facts.after(seq, _FACTS_A_PAGE):
-        seq = page[-1][0]
-        yield from (fact for _, fact in page)
+    yield from space.facts.each()
 
 
 def checkpoint(space: Space) -> Iterator[Batch]:

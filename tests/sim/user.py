@@ -56,6 +56,8 @@ def removal(device, target, heir=None):
     world.note(f"{target[:4]} is to be removed")
     world.oracle.removals.add(target)
     key = world.recovery_key if space.roster.role(space.device) == "editor" else None
+    if key:
+        world.oracle.given_recovery_key.add(device)
     return devices.remove(space, space.devices()[target], space.devices().get(heir), key)
 
 

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from automerge import core
 from hypothesis import given
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 from rota_engine.host.home import Home
 from rota_sync import changes
 from rota_sync.errors import BadInput, Malformed
+from rota_sync.native import crdt
+from rota_sync.ports import Splice
 from rota_sync.text import splices
 
 texts = st.text("ab \n😀é日", max_size=40)
@@ -116,3 +120,18 @@ def test_a_value_of_a_type_that_rota_does_not_use_harms_nothing(home, other):
     merge(home.space, [changes.Bundle("note", stamp, [change.raw])])
     write(home.space, "text, edited")
     assert home.space.documents.get("note").fields == {"text": "text, edited"}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_stale_form_is_saved_on_a_history_where_automerge_cannot_fork(seed):
+    actor, insert = Random(seed).randbytes, {"text": [Splice(1, 0, "ab")]}
+    ours, theirs = crdt.load(), crdt.load()
+    theirs.apply([ours.change(actor(16), [], {}, {"text": [Splice(0, 0, "hi")]})])
+    ours.apply([theirs.change(actor(16), theirs.heads(), {}, insert)])
+    merged = ours.heads()
+    ours.change(actor(16), merged, {}, insert)
+    edited = ours.heads()
+    ours.change(actor(16), edited, {"colour": "teal"}, {})
+    ours.change(actor(16), merged, {}, insert)
+    ours.change(actor(16), edited, {}, insert)
+    assert ours.read() == {"text": "hababababi", "colour": "teal"}

@@ -30,8 +30,7 @@ def items(space: Space, most_results: int = 100) -> list[Item]:
     results = [
         Item("result", view, each.run.result or each.run.reason or "", each)
         for view in unread[:most_results]
-        for each in runs.history(space, view.id, len(view.about.recent) + 1)
-        if each.unread
+        for each in runs.unread(space, view.id, max(10, 2 * most_results // len(unread)))
     ]
     results.sort(key=lambda item: -((item.run and item.run.run.ended) or 0))
     needs = [item for view in listed for item in attention(view, space.now())]

@@ -8,7 +8,7 @@ from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput
 from rota_engine.model.event import Event
 from rota_engine.model.facts import Run
-from rota_engine.model.occurrence import SCHEDULE, SLOT_PREFIX, Occurrence
+from rota_engine.model.occurrence import Occurrence, slot_time
 from rota_engine.model.run import Status
 from rota_engine.rules import admission
 from rota_engine.views.ledger import Ledger
@@ -44,6 +44,15 @@ def history(space: Space, routine: str, limit: int = RUNS_KEPT) -> list[RunView]
     return views[:limit]
 
 
+def unread(space: Space, routine: str, limit: int) -> list[RunView]:
+    """The newest results that the user has not seen."""
+    ledger = Ledger(space, routine)
+    read = ledger.top(kinds.READ)
+    since = "AND number > ? ORDER BY number DESC LIMIT ?"
+    facts = ledger.select(kinds.OUTCOME, since, read.number if read else 0, limit)
+    return [view for view in _recorded(ledger, facts) if view.unread]
+
+
 def of_occurrence(space: Space, routine: str, occurrence: str) -> RunView | None:
     ledger = Ledger(space, routine)
     views = _recorded(ledger, ledger.runs_of(occurrence)) or _queued(ledger)
@@ -56,7 +65,9 @@ def find(space: Space, routine: str, typed: str | None) -> RunView:
     if typed is None:
         found = [view for view in runs if view.run.status != Status.SKIPPED][:1] or runs[:1]
     else:
-        found = [view for view in runs if view.id.startswith(typed.strip().lower())]
+        # While it was queued, a run went by its occurrence.
+        wanted = typed.strip().lower()
+        found = [v for v in runs if v.id.startswith(wanted) or f":{wanted}" in v.occurrence]
     if len(found) == 1:
         return found[0]
     if not runs:
@@ -85,7 +96,7 @@ def _recorded(ledger: Ledger, facts: list[Fact]) -> list[RunView]:
         if fact.kind == kinds.START and not ledger.is_running(fact, now):
             run = run._replace(status=Status.UNKNOWN, reason=_UNKNOWN)
         # A copied home may call a run interrupted that the original went on to finish.
-        if fact.key not in runs or runs[fact.key][1].status == Status.INTERRUPTED:
+        if fact.key not in runs or _knowledge(run) > _knowledge(runs[fact.key][1]):
             runs[fact.key] = (fact, run)
     begun = Counter(kinds.occurrence_of(key) for key, (_, run) in runs.items() if run.began)
     return [
@@ -99,12 +110,15 @@ def _recorded(ledger: Ledger, facts: list[Fact]) -> list[RunView]:
     ]
 
 
+def _knowledge(run: Run) -> tuple[bool, bool]:
+    return run.began, run.status != Status.INTERRUPTED
+
+
 def _queued(ledger: Ledger) -> list[RunView]:
     space = ledger.space
     occurrences, waiting = ledger.requests[::-1], ledger.waiting
-    if waiting and waiting[0].startswith(SLOT_PREFIX) and not ledger.runs_of(waiting[0]):
-        due = int(waiting[0].removeprefix(SLOT_PREFIX))
-        occurrences.append(Occurrence(ledger.id, waiting[0], SCHEDULE, due))
+    if waiting and (due := slot_time(waiting[0])) and not ledger.runs_of(waiting[0]):
+        occurrences.append(Occurrence.slot(ledger.id, due))
     devices = space.devices() if occurrences else {}
     views = []
     for each in occurrences:

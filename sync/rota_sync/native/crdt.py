@@ -69,7 +69,10 @@ class Document:
         texts: Mapping[str, Sequence[Splice]],
     ) -> bytes:
         if sorted(base) != self.heads():
-            branch = Document(self._inner.fork_at(list(base)))
+            # Built from changes, since Automerge's fork_at panics on some ordinary histories.
+            later = {change.hash for change in self._inner.get_changes(list(base))}
+            branch = load()
+            branch.apply([c.raw_bytes for c in self._inner.get_changes([]) if c.hash not in later])
             raw = branch.change(actor, branch.heads(), scalars, texts)
             self.apply([raw])
             return raw

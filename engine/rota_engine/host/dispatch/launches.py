@@ -80,7 +80,9 @@ class Launches:
             elif launch.began:
                 self._end(launch, launch.start.body(Run), Outcome(Status.INTERRUPTED, _CRASHED))
             elif recorded:
-                self._begin(launch)
+                # Runs that started without the relay may have taken the place that it was given.
+                if len(self.running) < admission.MAX_AT_ONCE:
+                    self._begin(launch)
             elif launch.position is None or head not in (None, launch.position):
                 # The log has moved on without it, so it can never be accepted.
                 self._close(launch)
