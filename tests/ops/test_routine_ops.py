@@ -1,11 +1,13 @@
 import pytest
 
 from rota_engine.host import placement
+from rota_engine.host.dispatch import journal
 from rota_engine.host.local import folders
 from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
+from rota_engine.model.run import Outcome, Status
 from rota_engine.ops import routines, runs
-from rota_engine.views import editing, history, inbox
+from rota_engine.views import choices, editing, history, inbox
 from rota_engine.views.routines import find, get, listing
 from rota_engine.views.runs import history as run_history
 from rota_sync import changes
@@ -203,3 +205,46 @@ def test_only_the_holder_chooses_a_path_and_others_name_a_registered_folder(pair
     folders.register(laptop, tmp_path, "shop")
     sync(server, laptop)
     assert placement.path_of(laptop, id) == tmp_path
+
+
+def test_a_stale_form_s_new_zone_applies_to_the_schedule_that_arrived_meanwhile(space):
+    id = add(space, schedule="daily at 9", description="old")
+    draft = editing.draft(space, id)
+    for meanwhile in ({"schedule": "daily at 17:00"}, {"description": "theirs"}):
+        routines.edit(space, id, {**meanwhile, "instructions": "First, do it."})
+    mine = {"zone": "Asia/Tokyo", "description": "mine", "instructions": "Do it. Then rest."}
+    routines.edit(space, id, {**draft.values, **mine}, draft.heads)
+    about = get(space, id).about
+    assert (about.schedule, about.zone) == ("Daily at 17:00", "Asia/Tokyo")
+    assert (about.description, about.instructions) == ("mine", "First, do it. Then rest.")
+
+
+@pytest.mark.parametrize("path", ["/srv/shop", "~/shop", "C:\\Users\\me\\shop"])
+def test_a_path_is_never_saved_as_a_folder_s_name(space, path):
+    with pytest.raises(BadInput, match="chosen on the computer"):
+        add(space, folder=path)
+
+
+def test_other_devices_learn_the_names_of_a_runner_s_registered_folders(pair, tmp_path):
+    laptop, server = pair
+    for name in ("shop", "blog"):
+        folders.register(laptop, tmp_path, name)
+    folders.unregister(laptop, "blog")
+    sync(laptop, server)
+    assert choices.registered_folders(server.space) == ["shop"]
+
+
+def test_opening_one_result_leaves_the_others_unread_however_old(space):
+    id = add(space)
+    run = kinds.Run("manual", "laptop", "running", space.now())
+    for number in range(1, 14):
+        start = space.facts.make(
+            kinds.START, id, run, number=number, key=f"request:{number} r{number}"
+        )
+        journal.record(space, start, run, Outcome(Status.COMPLETED, result=str(number)), b"")
+    assert len(inbox.items(space)) == 13
+    for view in run_history(space, id, 12):
+        runs.mark_opened(space, view)
+    assert [item.text for item in inbox.items(space)] == ["1"]
+    runs.mark_all_read(space)
+    assert (inbox.items(space), space.facts.select("kind = ?", kinds.OPENED)) == ([], [])

@@ -1,8 +1,11 @@
 """`rota inbox`."""
 
+import click
+
 from rota_clients.cli import layout, shapes
 from rota_clients.cli.call import Call, command
 from rota_clients.cli.text import bold, by_status, dim, yellow
+from rota_engine.ops.runs import mark_all_read
 from rota_engine.rules.wording import relative
 from rota_engine.views.inbox import Item, items
 
@@ -10,7 +13,8 @@ _EXCERPT = 240
 
 
 @command()
-def inbox(call: Call) -> None:
+@click.option("--read", is_flag=True, help="Then mark every result as read.")
+def inbox(call: Call, read: bool) -> None:
     """Show unread results, and all that needs you."""
     found, now = items(call.space), call.space.now()
     call.answer([_shape(item) for item in found])
@@ -26,8 +30,12 @@ def inbox(call: Call) -> None:
         call.show([*layout.hanging("  ", [text], call.out.width), []])
     if not found:
         call.say("Nothing is unread, and nothing needs you.")
+    elif read:
+        mark_all_read(call.space)
     elif any(item.run for item in found):
-        call.hint("`rota log ROUTINE` shows a whole result, and marks it as read.")
+        call.hint(
+            "`rota log ROUTINE` shows a whole result, and marks it as read; --read marks all."
+        )
 
 
 def _shape(item: Item) -> shapes.Shape:

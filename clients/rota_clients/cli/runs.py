@@ -203,6 +203,4 @@ def log(call: Call, routine: str, run: str | None) -> None:
     live.complete(events or [])
     live.finish(ran)
     call.answer(shapes.run(ran, view.about.zone) | {"transcript": events})
-    # The marker covers all earlier runs too, so it must not pass one that is still unread.
-    if next((each.id for each in runs.history(space, view.id) if each.unread), None) == ran.id:
-        ops.mark_read(space, view.id)
+    ops.mark_opened(space, ran)

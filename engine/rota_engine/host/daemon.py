@@ -11,6 +11,7 @@ from rota_engine.host.dispatch.actions import Begin, Connect, Stop, Tell
 from rota_engine.host.dispatch.dispatcher import Dispatcher
 from rota_engine.host.execution import execute
 from rota_engine.host.home import Home
+from rota_engine.host.local import folders
 from rota_engine.host.machine import Computer
 from rota_engine.host.system.alarm import Alarm
 from rota_engine.model.errors import RotaError
@@ -109,6 +110,7 @@ class Daemon:
         space = self._home.space
         dispatcher = Dispatcher(space, Computer(self._home), scheduled=self._scheduled)
         dispatcher.recover()
+        folders.announce(self._home)
         try:
             while not self.stopping and self._home.space is space:
                 self._woken.clear()

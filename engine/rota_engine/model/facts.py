@@ -21,12 +21,16 @@ START: Final = "start"
 OUTCOME: Final = "outcome"
 # Runs at or below both its number and its time are dropped, and nothing due by then starts.
 FLOOR: Final = "floor"
-# number: the last run that the user has seen.
+# number: the user has seen every run up to this one.
 READ: Final = "read"
+# number: one run that the user has opened.
+OPENED: Final = "opened"
 # Only a runner may sign one, whichever version defines its body.
 GRANT: Final = "grant"
 # subject: a device's id.
 NAME: Final = "name"
+# subject: a runner's id. The names of its registered folders.
+FOLDERS: Final = "folders"
 
 
 class Empty(NamedTuple):
@@ -44,6 +48,10 @@ class Answer(NamedTuple):
 
 class Name(NamedTuple):
     name: str
+
+
+class Folders(NamedTuple):
+    names: list[str]
 
 
 class Run(NamedTuple):

@@ -134,7 +134,7 @@ def _worth_keeping(old: Space, *, runner: bool) -> Callable[[Fact], bool]:
         if fact.kind in (kinds.START, kinds.OUTCOME, kinds.FLOOR):
             return runner
         # Requests and names are about devices of the old space.
-        return fact.kind in (kinds.TOMBSTONE, kinds.PURGE, kinds.READ)
+        return fact.kind in (kinds.TOMBSTONE, kinds.PURGE, kinds.READ, kinds.OPENED)
 
     return keeps
 

@@ -31,12 +31,19 @@ def create(space: Space, values: Patch, *, install: bool = True) -> str:
 
 
 def edit(space: Space, id: str, patch: Patch, base: Sequence[bytes] | None = None) -> None:
-    """Save what differs from the version `base`, which is the one that the user was shown."""
+    """Save what differs from the version `base`, which is the one that the user was shown.
+
+    Text merges with what has arrived since. Any other value that the user changed replaces the
+    current one, as theirs is the later word.
+    """
     with space.store.transaction():
-        before = routine_of(space, id)
-        if base is not None:
-            before = Routine.from_fields(id, space.documents.at(id, base))
-        _write(space, id, fields.stored(patch, before, space.now()), base)
+        current = routine_of(space, id)
+        shown = Routine.from_fields(id, space.documents.at(id, base)) if base else current
+        stored = fields.stored(fields.changed(patch, shown), current, space.now())
+        if base and any(getattr(shown, key) != getattr(current, key) for key in TEXTS):
+            texts = {key: stored.pop(key) for key in TEXTS if key in stored}
+            _write(space, id, texts, base)
+        _write(space, id, stored)
 
 
 def restore_version(space: Space, id: str, version: str) -> None:

@@ -54,11 +54,25 @@ def _ask(ledger: Ledger, kind: str, key: str, target: str) -> None:
 
 
 def mark_read(space: Space, id: str) -> None:
-    """The user has seen this routine's results, on every device."""
+    """The user has seen all of this routine's results. It holds on every device."""
     with space.store.transaction():
         latest = Ledger(space, id).top(kinds.OUTCOME)
         if latest and routines.get(space, id).about.unread:
             space.facts.add(space.facts.make(kinds.READ, id, kinds.Empty(), number=latest.number))
+
+
+def mark_all_read(space: Space) -> None:
+    with space.store.transaction():
+        for view in routines.listing(space):
+            if view.about.unread:
+                mark_read(space, view.id)
+
+
+def mark_opened(space: Space, view: runs.RunView) -> None:
+    """The user has seen this one result."""
+    if view.unread and view.fact:
+        facts = space.facts
+        facts.add(facts.make(kinds.OPENED, view.routine, kinds.Empty(), number=view.fact.number))
 
 
 async def fetch_transcript(space: Space, view: runs.RunView) -> list[Event]:

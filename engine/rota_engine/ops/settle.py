@@ -11,12 +11,12 @@ from rota_engine.rules.schedule import next_slot
 from rota_engine.rules.wording import describe
 from rota_engine.views.ledger import RUNS, Ledger
 from rota_engine.views.routines import Summary
-from rota_engine.views.runs import is_news
+from rota_engine.views.runs import is_news, unread_of
 from rota_sync.encoding import pack
 from rota_sync.space import Space
 
 _RECENT = 10
-_ONLY_THE_TOP = (kinds.CLAIM, kinds.TOMBSTONE, kinds.READ, kinds.NAME, kinds.ANSWER)
+_ONLY_THE_TOP = (kinds.CLAIM, kinds.TOMBSTONE, kinds.READ, kinds.NAME, kinds.FOLDERS, kinds.ANSWER)
 # An outcome replaces its start, and a longer run of skips replaces the shorter. Few keys have two
 # facts, and the index alone tells which, so the join need not visit every run.
 _REPLACED = f"""id IN (
@@ -54,6 +54,9 @@ def _tidy(ledger: Ledger) -> None:
         drop(ended, subject, kinds.MOVE, kinds.ANSWER, ledger.next_claim)
     if kinds.OUTCOME in ledger.counts:
         drop(_REPLACED, subject)
+    if kinds.OPENED in ledger.counts:
+        covered = max(ledger.read_through, ledger.floor.number)
+        drop("subject = ? AND kind = ? AND number <= ?", subject, kinds.OPENED, covered)
     if kinds.FLOOR in ledger.counts:
         number, at = ledger.floor
         drop(f"subject = ? AND {RUNS} AND number <= ? AND at <= ?", subject, number, at)
@@ -89,7 +92,6 @@ def _index(ledger: Ledger, routine: Routine) -> None:
 
 def _summary(ledger: Ledger, routine: Routine) -> Summary:
     recent = [(fact.number, fact.body(kinds.Run)) for fact in ledger.outcomes(_RECENT)]
-    read = ledger.top(kinds.READ)
     move = ledger.move.body(kinds.Request) if ledger.move else kinds.Request("", 0)
     answers = ledger.select(kinds.ANSWER, "AND author = ? ORDER BY at DESC LIMIT 1", move.target)
     return Summary(
@@ -107,14 +109,18 @@ def _summary(ledger: Ledger, routine: Routine) -> Summary:
         problem=routine.problem or _clock_problem(ledger),
         recent=[run.status for _, run in recent],
         last_run=recent[0][1].started if recent else None,
-        unread=sum(
-            is_news(run) and number > (read.number if read else 0) for number, run in recent
-        ),
+        unread=_unread(ledger, recent),
         stored_schedule=routine.schedule.to_json(),
         move_target=move.target or None,
         move_expires=move.expires,
         missing=answers[0].body(kinds.Answer).missing if answers else [],
     )
+
+
+def _unread(ledger: Ledger, recent: list[tuple[int, kinds.Run]]) -> int:
+    """Among the recent runs; if those are all read, among as many older ones that may not be."""
+    count = sum(is_news(run) and not ledger.is_read(number) for number, run in recent)
+    return count or (len(unread_of(ledger, _RECENT)) if len(recent) == _RECENT else 0)
 
 
 def _clock_problem(ledger: Ledger) -> str | None:

@@ -65,6 +65,7 @@ _FACTS = {
     kinds.OUTCOME: Kind(kinds.Run, _BY_RUNNER),
     kinds.FLOOR: Kind(kinds.Empty, _BY_RUNNER),
     kinds.ANSWER: Kind(kinds.Answer, _BY_RUNNER),
+    kinds.FOLDERS: Kind(kinds.Folders, _BY_RUNNER),
     kinds.GRANT: Kind(tuple, _BY_RUNNER),
     kinds.REQUEST: Kind(kinds.Request, _BY_ANY),
     kinds.STOP: Kind(kinds.Request, _BY_ANY),
@@ -72,6 +73,7 @@ _FACTS = {
     kinds.TOMBSTONE: Kind(kinds.Empty),
     kinds.PURGE: Kind(kinds.Empty),
     kinds.READ: Kind(kinds.Empty),
+    kinds.OPENED: Kind(kinds.Empty),
     kinds.NAME: Kind(kinds.Name),
 }
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from rota_engine.model import routine as model
 from rota_engine.model.errors import BadInput
@@ -20,6 +20,12 @@ _RANGES = {
     "budget_requests": (1, 10**4),
     "budget_cost": (0.0001, 10**4),
 }
+_LABELS = {
+    "pause_after": "count of failures before pausing",
+    "budget_tokens": "budget of tokens",
+    "budget_requests": "budget of requests",
+    "budget_cost": "budget of dollars",
+}
 
 
 def typed(routine: Routine) -> Patch:
@@ -30,18 +36,20 @@ def typed(routine: Routine) -> Patch:
     return patch
 
 
+def changed(patch: Patch, shown: Routine) -> Patch:
+    """The part of a form that the user has altered."""
+    old: Mapping[str, Any] = {} if shown.problem else typed(shown)
+    altered = {key: new for key, new in patch.items() if key not in old or old[key] != new}
+    return cast(Patch, altered)
+
+
 def stored(patch: Patch, before: Routine | None, now: float) -> dict[str, Any]:
     """The fields to write. Raises `BadInput` with the field that is wrong."""
     given: Mapping[str, Any] = patch
     if unknown := given.keys() - Patch.__annotations__.keys():
         known = ", ".join(Patch.__annotations__)
         raise BadInput(f"A routine has no field {min(unknown)!r}. Its fields are: {known}.")
-    old: Mapping[str, Any] = typed(before) if before and not before.problem else {}
-    fields = {
-        key: _checked(key, value)
-        for key, value in given.items()
-        if key not in ("schedule", "zone") and (key not in old or old[key] != value)
-    }
+    fields = {k: _checked(k, value) for k, value in given.items() if k not in ("schedule", "zone")}
     schedule = schedule_of(patch, before, now)
     if schedule and not (before and schedule == before.schedule and not before.problem):
         fields |= {"schedule": schedule.to_json(), "since": now}
@@ -76,6 +84,17 @@ def line(key: str, value: object) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def folder_name(typed: str) -> str:
+    """Only a folder's name syncs. A path stays on its computer."""
+    if "/" in typed or "\\" in typed:
+        raise BadInput(
+            "A path is chosen on the computer that runs the routine. "
+            "From here, give the name that the folder is registered under there.",
+            "folder",
+        )
+    return line("folder", typed)
+
+
 def _text(key: str, value: object) -> str:
     if not isinstance(value, str):
         raise BadInput(f"The {key} must be text. Put it in quotes.", key)
@@ -94,6 +113,8 @@ def _checked(key: str, value: object) -> object:
     text = line(key, "" if value is None else value)
     if key == "name" and not text:
         raise BadInput("A routine needs a name. Type one.", key)
+    if key == "folder":
+        return folder_name(text)
     if key not in _CHOICES:
         return text
     choice = text.lower().replace("_", "-").replace(" ", "-").replace("readonly", "read-only")
@@ -127,4 +148,4 @@ def _number(key: str, value: object) -> float:
         number: float = kind(value)
         return number
     sort = "whole number" if kind is int else "number"
-    raise BadInput(f"{key} must be a {sort} from {lowest:g} to {highest:,}.", key)
+    raise BadInput(f"The {_LABELS[key]} must be a {sort} from {lowest:g} to {highest:,}.", key)

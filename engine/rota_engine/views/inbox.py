@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rota_engine.rules import admission
 from rota_engine.rules.wording import relative
 from rota_engine.views import routines, runs
+from rota_engine.views.ledger import Ledger
 from rota_engine.views.routines import RoutineView
 from rota_engine.views.status import sync_status
 from rota_sync.space import Space
@@ -30,7 +31,7 @@ def items(space: Space, most_results: int = 100) -> list[Item]:
     results = [
         Item("result", view, each.run.result or each.run.reason or "", each)
         for view in unread[:most_results]
-        for each in runs.unread(space, view.id, max(10, 2 * most_results // len(unread)))
+        for each in runs.unread_of(Ledger(space, view.id), max(10, 2 * most_results // len(unread)))
     ]
     results.sort(key=lambda item: -((item.run and item.run.run.ended) or 0))
     needs = [item for view in listed for item in attention(view, space.now())]

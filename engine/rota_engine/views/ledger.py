@@ -106,6 +106,18 @@ class Ledger:
     def outcomes(self, limit: int) -> list[Fact]:
         return self.select(kinds.OUTCOME, "ORDER BY number DESC, at DESC LIMIT ?", limit)
 
+    @cached_property
+    def read_through(self) -> int:
+        marker = self.top(kinds.READ)
+        return marker.number if marker else 0
+
+    @cached_property
+    def _opened(self) -> set[int]:
+        return {fact.number for fact in self.select(kinds.OPENED)}
+
+    def is_read(self, run: int) -> bool:
+        return run <= self.read_through or run in self._opened
+
     def runs_of(self, occurrence: str) -> list[Fact]:
         between = f"subject = ? AND key > ? AND key < ? AND +{RUNS}"
         return self.space.facts.select(between, self.id, f"{occurrence} ", f"{occurrence}!")

@@ -44,12 +44,13 @@ def history(space: Space, routine: str, limit: int = RUNS_KEPT) -> list[RunView]
     return views[:limit]
 
 
-def unread(space: Space, routine: str, limit: int) -> list[RunView]:
+def unread_of(ledger: Ledger, limit: int) -> list[RunView]:
     """The newest results that the user has not seen."""
-    ledger = Ledger(space, routine)
-    read = ledger.top(kinds.READ)
-    since = "AND number > ? ORDER BY number DESC LIMIT ?"
-    facts = ledger.select(kinds.OUTCOME, since, read.number if read else 0, limit)
+    not_opened = (
+        "AND number > ? AND number NOT IN (SELECT number FROM facts WHERE space = ?1 "
+        f"AND subject = ?2 AND kind = '{kinds.OPENED}') ORDER BY number DESC LIMIT ?"
+    )
+    facts = ledger.select(kinds.OUTCOME, not_opened, ledger.read_through, limit)
     return [view for view in _recorded(ledger, facts) if view.unread]
 
 
@@ -89,7 +90,7 @@ def is_news(run: Run) -> bool:
 
 
 def _recorded(ledger: Ledger, facts: list[Fact]) -> list[RunView]:
-    now, read = ledger.space.now(), ledger.top(kinds.READ)
+    now = ledger.space.now()
     runs: dict[str, tuple[Fact, Run]] = {}
     for fact in sorted(facts, key=lambda fact: (fact.number, fact.at, fact.id), reverse=True):
         run = fact.body(Run)
@@ -103,7 +104,7 @@ def _recorded(ledger: Ledger, facts: list[Fact]) -> list[RunView]:
         RunView(
             *(kinds.run_of(key), ledger.id, kinds.occurrence_of(key), fact.at, run),
             twice=run.began and begun[kinds.occurrence_of(key)] > 1,
-            unread=is_news(run) and fact.number > (read.number if read else 0),
+            unread=is_news(run) and not ledger.is_read(fact.number),
             fact=fact,
         )
         for key, (fact, run) in runs.items()

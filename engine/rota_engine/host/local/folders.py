@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rota_engine.host.home import Home
+from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.model.routine import Routine
 from rota_engine.rules import fields
@@ -38,7 +39,7 @@ def chosen(home: Home, typed: str | Path) -> tuple[str, Path]:
         return name, checked(home, known[name])
     path = checked(home, typed)
     name = next((name for name, other in known.items() if other == path), path.name or "root")
-    return fields.line("folder", name), path
+    return fields.folder_name(name.replace("\\", "-")), path
 
 
 def registered(home: Home) -> dict[str, Path]:
@@ -48,9 +49,10 @@ def registered(home: Home) -> dict[str, Path]:
 def register(home: Home, typed: str | Path, name: str | None = None) -> tuple[str, Path]:
     """Let any routine on this runner use a folder, by asking for its name."""
     path = checked(home, typed)
-    name = fields.line("folder", name or path.name or "root")
+    name = fields.folder_name(name or path.name or "root")
     with home.store.transaction():
         home.store.set_setting(_REGISTERED, home.store.setting(_REGISTERED, {}) | {name: str(path)})
+        announce(home)
     return name, path
 
 
@@ -60,6 +62,18 @@ def unregister(home: Home, name: str) -> None:
         if known.pop(name, None) is None:
             raise BadInput(f"No folder is registered as {name!r}. `rota folder list` shows them.")
         home.store.set_setting(_REGISTERED, known)
+        announce(home)
+
+
+def announce(home: Home) -> None:
+    """Let the other devices choose among the names, and only the names, of these folders."""
+    space, names = home.space, sorted(registered(home))
+    with home.store.transaction():
+        last = space.facts.top(space.device, kinds.FOLDERS)
+        said = last.body(kinds.Folders).names if last else []
+        if names != said and space.devices()[space.device].can_run:
+            body, number = kinds.Folders(names), last.number + 1 if last else 1
+            space.facts.add(space.facts.make(kinds.FOLDERS, space.device, body, number=number))
 
 
 def bind(home: Home, routine: str, name: str, path: Path) -> None:
