@@ -9,6 +9,10 @@ from tests.support.cli import until
 from tests.support.repos import make_repo
 from tests.support.scripted_model import Hang, ScriptedModel, call
 
+_KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
+    constructor(...given) { window.socket = super(...given) }
+}"""
+
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
 def test_a_new_user_gets_a_result_then_edits_and_restores(browser, laptop, bystander, size):
@@ -40,17 +44,17 @@ def _pick_a_model(tab, model):
     tab.press("Connect to a server")
     tab.fill("Address", "not an address")
     tab.fill("Model id", "test")
-    tab.press("Check and add")
+    tab.answer("Check and add")
     tab.sees("is not a web address")
     tab.fill("Address", model.url)
-    tab.press("Check and add")
+    tab.answer("Check and add")
     tab.sees("Pick your first routine")
 
 
 def _get_a_first_result(tab, folder):
     tab.press("Code briefing")
     tab.fill("Project folder", str(folder))
-    tab.press("Create and run")
+    tab.answer("Create and run")
     tab.sees("Completed")
     tab.sees("It costs $5 or $9. 🚀 日本語")
     tab.loses("Add CSV export")
@@ -63,7 +67,7 @@ def _see_a_link_before_opening_it(tab, site):
     tab.sees("Image: chart")
     tab.page.get_by_text("Details", exact=True).dispatch_event("click")
     tab.sees(f"{site}/more?a=1")
-    tab.press("Cancel")
+    tab.answer("Cancel")
     tab.loses("Open this link?")
 
 
@@ -75,14 +79,14 @@ def _watch_a_run_and_stop_it(tab, laptop):
     tab.press("Stop")
     tab.sees("Cancelled")
     tab.page.go_back()
-    tab.sees("1 of 2")
+    tab.sees("50%")
 
 
 def _edit(tab, laptop):
     tab.press("Edit")
     tab.fill("Name", "Morning briefing")
     tab.page.go_back()
-    tab.press("Keep editing")
+    tab.answer("Keep editing")
     tab.loses("Discard changes?")
     until(lambda: tab.route.endswith("/edit"))
 
@@ -122,6 +126,7 @@ def test_a_keyboard_user_creates_and_finds_a_routine_and_the_tab_outlives_rota(b
         laptop.ok("add", f"Report {number:02}", "--prompt", "Report.")
     with Tab(browser) as tab:
         up, keys = laptop.serve(), tab.page.keyboard
+        tab.page.add_init_script(_KEEP_SOCKET)
         tab.open(f"{up.link}#/templates")
         tab.press("Blank routine")
         tab.focus("Name")
@@ -132,14 +137,18 @@ def test_a_keyboard_user_creates_and_finds_a_routine_and_the_tab_outlives_rota(b
         keys.type("Write one.")
 
         # A lost connection, as after sleep, costs no text.
-        tab.page.reload()
+        tab.focus("Name")
+        with tab.page.expect_event("load"):
+            tab.page.evaluate("socket.close()")
         tab.wake()
         assert tab.focus("Instructions").input_value() == "Write one."
         keys.press("Control+Enter")
         tab.sees("Created")
         assert laptop.json("show", "Haiku")["instructions"] == "Write one."
 
-        tab.press("Routines")
+        tab.control("Routines").focus()
+        tab.frames(5)
+        keys.press("Enter")
         tab.sees("1–12 of 15")
         tab.press("Next page")
         tab.sees("Report 13")
@@ -153,7 +162,9 @@ def test_a_keyboard_user_creates_and_finds_a_routine_and_the_tab_outlives_rota(b
 
         assert up.stop().status == 0
         laptop.ok("edit", "Haiku", "--name", "A haiku")
-        laptop.serve(up.port)
+        with tab.page.expect_event("load"):
+            laptop.serve(up.port)
+        tab.wake()
         tab.sees("A haiku")
         tab.go("/routines/unknown")
         tab.sees("That routine no longer exists.")

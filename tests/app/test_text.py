@@ -28,6 +28,11 @@ def test_an_image_becomes_a_link_and_code_is_left_alone():
     ]
 
 
+def test_brackets_are_not_taken_for_a_formula():
+    (passage,) = passages("- [x] f( a ) and [ b ], [a link](u)")
+    assert passage.text == "- &#91;x] f&#40; a ) and &#91; b ], [a link](u)"
+
+
 @pytest.mark.parametrize("opening", ["", "```\n"])
 def test_a_long_answer_is_cut_into_short_passages_and_loses_nothing(opening):
     lines = [f"- line {number}" for number in range(5000)]

@@ -52,25 +52,25 @@ def _connect(tab, relay):
     tab.press("Connect a relay")
     tab.fill("Relay address", relay.url)
     tab.fill("Token", relay.token)
-    tab.press("Connect", -1)
+    tab.answer("Connect")
     tab.sees(re.compile(r"([A-Z2-7]{7}-){7}[A-Z2-7]{7}"))
-    tab.press("I have saved it")
+    tab.answer("I have saved it")
     tab.sees("Synced")
 
 
 def _pair(inviter, newcomer):
     inviter.press("Pair a device")
-    inviter.press("Computer")
+    inviter.answer("Computer")
     inviter.sees("can also run routines")
-    inviter.press("Show the code")
+    inviter.answer("Show the code")
     inviter.sees("QR code")
     link = inviter.read(r"http://\S+/join#[0-9a-f.]+")
     newcomer.press("Join with a link")
     newcomer.fill("Pairing link", link)
     newcomer.fill("Name of this device", "studio")
-    newcomer.press("Join", -1)
+    newcomer.answer("Join")
     inviter.sees("studio has joined")
-    inviter.press("Close")
+    inviter.answer("Close")
     newcomer.sees("Digest")
     assert inviter.unnamed() == []
 
@@ -87,16 +87,17 @@ def _edit_at_once(first, second, id):
     first.sees("Changed on studio meanwhile")
     first.page.keyboard.type(" Use bullets.")
     first.press("Save")
+    first.sees("No runs yet")
     second.sees("Use bullets.")
 
 
 def _move(first, second, folder):
     first.press("Send to…")
-    first.press("Send", -1)
+    first.answer("Send")
     first.sees("It cannot move to studio yet. It needs its folder 'shop'.")
     second.press("Move here")
     second.fill("Folder on this computer", str(folder))
-    second.press("Move", -1)
+    second.answer("Move")
     second.sees("It now runs on this computer")
     first.control("Move here").wait_for(state="attached")
 
@@ -118,7 +119,7 @@ def _edit_offline_then_remove(first, second, relay):
 
     first.press("Devices")
     first.choose("More: studio", "Remove")
-    first.sees("Send its 1 routine to")
-    first.press("Remove", -1)
+    first.sees("Send its routine to")
+    first.answer("Remove")
     first.sees("studio has been removed")
     second.sees("Sync stopped")

@@ -11,17 +11,17 @@ import re
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.support.cli import Rota
 
 DESKTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 360, "height": 740}
-PATIENCE = 20_000
+PATIENCE = 60_000
 
 _ARGUMENTS = (
     "--disable-background-networking",
@@ -86,7 +86,8 @@ class Tab:
 
     def __exit__(self, failure, *_):
         if failure:
-            print(self.page.locator("body").aria_snapshot())
+            with suppress(Error):  # Which would hide why the test failed.
+                print(self.page.locator("body").aria_snapshot(timeout=5000))
         self.context.close()
 
     def open(self, link):
@@ -100,7 +101,7 @@ class Tab:
 
     @property
     def route(self):
-        return urlsplit(self.page.url).fragment or "/"
+        return self.page.evaluate("location.hash").removeprefix("#") or "/"
 
     def go(self, route):
         self.page.evaluate("route => { location.hash = route }", route)
@@ -111,9 +112,14 @@ class Tab:
             first = first.or_(other)
         return first
 
-    def press(self, name, which=0):
+    def press(self, name):
         """As a screen reader does, which needs no waiting for animations to end."""
-        self.control(name).nth(which).dispatch_event("click")
+        self.control(name).first.dispatch_event("click")
+
+    def answer(self, name):
+        """Press a button of a dialog, and never one like it on the page behind."""
+        dialog = self.page.get_by_role("alertdialog")
+        dialog.get_by_role("button", name=name, exact=True).last.dispatch_event("click")
 
     def field(self, label):
         return self.page.get_by_role("textbox", name=_starting(label)).or_(
@@ -147,7 +153,7 @@ class Tab:
 
     def choose(self, label, option):
         self.press(label)
-        self.press(option, -1)
+        self.page.get_by_role("menuitem", name=option, exact=True).dispatch_event("click")
 
     def frames(self, count):
         for _ in range(count):

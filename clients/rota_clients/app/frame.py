@@ -74,7 +74,19 @@ class Frame:
         self._bar = self._bottom_bar()
         app.page.padding = 0
         app.page.navigation_bar = self._bar
-        app.page.controls = [ft.SafeArea(whole, expand=True, data=self._refresh_bar)]
+        self._root = ft.SafeArea(whole, expand=True, data=self._refresh_bar)
+
+    def attach(self) -> None:
+        self._app.page.controls = [self._root]
+
+    def detach(self) -> None:
+        """For while the connection is lost. The controls keep their state, such as typed text.
+
+        A client that resumes, as the native window does, compares its tree with the server's. If
+        they are alike that takes a time exponential in their depth, so the server's is emptied.
+        """
+        self._app.page.controls = []
+        self._app.page.update()
 
     def show(self, route: str, screen: Screen) -> None:
         app, self._screen = self._app, screen

@@ -59,7 +59,7 @@ class _Shell:
         page.on_resize = app.stale.set
         page.on_keyboard_event = self._key_pressed
         page.on_connect = self._follow
-        page.on_disconnect = self._stop_following
+        page.on_disconnect = self._disconnected
         page.on_close = self._close
 
     def open(self) -> None:
@@ -74,12 +74,17 @@ class _Shell:
 
     def _follow(self) -> None:
         self._stop_following()
+        self._frame.attach()
         self._app.update()
         self._following = asyncio.create_task(self._keep_current())
 
     def _stop_following(self) -> None:
         if self._following:
             self._following.cancel()
+
+    def _disconnected(self) -> None:
+        self._stop_following()
+        self._frame.detach()
 
     def _close(self) -> None:
         self._stop_following()

@@ -55,7 +55,7 @@ def _outcomes(numbers: Statistics) -> ft.Control:
     )
     legend = ", ".join(f"{count} {status}" for status, count in numbers.outcomes)
     plot = kit.column(kit.row(*shares, gap=2), kit.muted(legend, 12, lines=2), gap=5)
-    completed = f"{counts.get(Status.COMPLETED, 0)} of {sum(counts.values())}"
+    completed = f"{100 * counts.get(Status.COMPLETED, 0) // sum(counts.values())}%"
     return _chart("Outcomes", completed, "completed", plot)
 
 

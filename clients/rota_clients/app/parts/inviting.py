@@ -83,8 +83,9 @@ def _show(app: App, invitation: Invitation, role: str) -> None:
 def _code(link: str) -> ft.Control:
     import segno  # Only a runner invites, so a phone need not carry it.
 
-    image = BytesIO()
-    segno.make(link, error="m").save(image, kind="png", scale=8, border=4)
+    image, code = BytesIO(), segno.make(link, error="m")
+    code.save(image, kind="png", scale=8)
+    side, _ = code.symbol_size(scale=4)  # Whole pixels keep its squares sharp.
     return ft.Image(
-        image.getvalue(), width=212, height=212, border_radius=8, semantics_label="QR code"
+        image.getvalue(), width=side, height=side, border_radius=8, semantics_label="QR code"
     )

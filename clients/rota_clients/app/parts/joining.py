@@ -11,7 +11,7 @@ from rota_engine.views.status import sync_status
 
 
 def link_field(form: Form) -> ft.Control:
-    where = "On a device in the space, open Devices and press Pair a device."
+    where = "On one of your computers, open Devices and press Pair a device."
     link = form.app.device.invitation or ""
     return form.text("link", "Pairing link", link, helper=where, required=True, autocorrect=False)
 

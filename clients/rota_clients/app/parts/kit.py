@@ -151,7 +151,7 @@ def menu(
     label: str, *items: tuple[str, Handler] | None, icon: ft.IconData = ft.Icons.MORE_HORIZ
 ) -> ft.PopupMenuButton:
     return ft.PopupMenuButton(
-        icon=ft.Icon(icon, size=20, semantics_label=label),
+        icon=ft.Icon(icon, theme.MUTED, 20, semantics_label=label),
         tooltip="",
         items=menu_items(*items),
     )
@@ -215,7 +215,7 @@ def empty(icon: ft.IconData, title: str, detail: str, *actions: Child) -> ft.Con
     content = column(
         badge,
         heading(title),
-        muted(detail, theme.BODY, text_align=ft.TextAlign.CENTER, width=400),
+        muted(detail, theme.BODY, text_align=ft.TextAlign.CENTER, width=520),
         row(*actions, tight=True) if actions else None,
         horizontal_alignment=ft.CrossAxisAlignment.CENTER,
     )

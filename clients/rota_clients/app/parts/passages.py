@@ -9,7 +9,10 @@ _LINES: Final = 30
 _LETTERS: Final = 4000
 _FENCE: Final = re.compile(r"( *)(`{3,}(?!.*`)|~{3,})")
 _TABLE_RULE: Final = re.compile(r"\s*\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?\s*)?")
-_CODE_OR_DOLLAR: Final = re.compile(r"(`+)[^`]+\1|\\?\$")
+# Inline code; or a sign with which Flet begins a formula, or a checkbox that it does not draw.
+_CODE_OR_SIGN: Final = re.compile(
+    r"(`+)[^`]+\1|\\?\$|\\[(\[]|[(\[](?=\s)|\[(?=[xX]\] )|\\(?=(?:pu|ce)\{)"
+)
 
 
 class Passage(NamedTuple):
@@ -87,7 +90,9 @@ def _harmless(markdown: str) -> str:
     linked = re.sub(r"!\[(?=[^\]\n]*\][(\[])", "[Image: ", markdown)
     # Whatever a parser makes of the rest, no image can begin in it.
     broken = linked.replace("![", "!\u200b[")
-    return _CODE_OR_DOLLAR.sub(lambda found: found[0] if found[1] else "&#36;", broken)
+    return _CODE_OR_SIGN.sub(
+        lambda found: found[0] if found[1] else f"&#{ord(found[0][-1])};", broken
+    )
 
 
 def may_open(address: str) -> bool:

@@ -95,6 +95,14 @@ def _connect(app: App) -> None:
     )
 
 
+def key_reminder(app: App, key: str | None) -> ft.Control | None:
+    """For a page that was closed before the user had saved the key."""
+    if key is None:
+        return None
+    show = kit.button("Show the key", app.on(_show_recovery_key, app, key))
+    return kit.notice("You have not saved your recovery key yet.", show)
+
+
 def _show_recovery_key(app: App, key: str) -> None:
     Dialog(app).show(
         "Save your recovery key",

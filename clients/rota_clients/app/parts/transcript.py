@@ -58,7 +58,7 @@ def blocks(events: Sequence[Event]) -> list[Block]:
 def draw(app: App, block: Block) -> ft.Control:
     match block.kind:
         case "prose":
-            return ft.Container(_markdown(app, block.text), padding=kit.pad(0, 8))
+            return ft.Container(_markdown(app, block.text), padding=kit.pad(0, 4))
         case "code":
             return kit.well(kit.code(block.text))
         case "prompt":

@@ -9,9 +9,9 @@ from rota_clients.app.parts.inviting import invite
 from rota_clients.app.parts.lists import entry, paged
 from rota_clients.app.parts.live import live
 from rota_clients.app.parts.location import runners
-from rota_clients.app.parts.relay import sync_card
+from rota_clients.app.parts.relay import key_reminder, sync_card
 from rota_clients.app.session import App, Screen
-from rota_engine.ops import devices
+from rota_engine.ops import devices, relay
 from rota_engine.views import status
 from rota_sync.space import Device
 
@@ -23,6 +23,9 @@ def build(app: App) -> Screen:
         now = status.sync_status(app.space)
         # While connected, the time changes with each record, and a redraw would close the menu.
         return now._replace(last_synced=None) if now.connected else now
+
+    def unsaved_key() -> str | None:
+        return relay.unshown_recovery_key(app.space) if app.space.state.relay else None
 
     def pair(possible: bool) -> ft.Control | None:
         button = kit.button("Pair a device", app.on(invite, app), ft.Icons.QR_CODE, "main")
@@ -40,6 +43,7 @@ def build(app: App) -> Screen:
         "Devices",
         [
             live(state, lambda now: sync_card(app, now)),
+            live(unsaved_key, lambda key: key_reminder(app, key)),
             kit.section("Your devices", rows, None if app.computer else elsewhere),
         ],
         [live(lambda: app.can_run and app.space.state.relay is not None, pair)],
@@ -55,9 +59,7 @@ def _row(app: App, device: Device) -> ft.Control:
 
     def detail() -> str:
         seen = words.presence(app.space.devices().get(device.id, device), me, app.now())
-        role = (
-            f"runs {words.count(_held(app, device), 'routine')}" if device.can_run else "edits only"
-        )
+        role = words.count(_held(app, device), "routine") if device.can_run else "edits only"
         return f"{seen} · {role}"
 
     return entry(
@@ -86,7 +88,7 @@ def _remove(app: App, device: Device) -> None:
     dialog, held = Dialog(app), _held(app, device)
     heirs = {each.id: each for each in runners(app) if each.id != device.id}
     names = {id: heir.name for id, heir in heirs.items()} | {_NOBODY: "No computer yet"}
-    label = f"Send its {words.count(held, 'routine')} to"
+    label = "Send its routine to" if held == 1 else f"Send its {held:,} routines to"
     heir_field = dialog.choice("device", label, names, next(iter(names)))
     key_field = None if app.can_run else joining.key_field(dialog, "A phone needs it for this.")
 

@@ -25,9 +25,9 @@ from rota_engine.views import choices, editing, history, routines
 
 _NOWHERE: Final = "nowhere"
 _NUMBERS: Final = {
-    "budget_tokens": ("Tokens a run", int),
-    "budget_requests": ("Model requests a run", int),
-    "budget_cost": ("US dollars a run", float),
+    "budget_tokens": ("Most tokens in a run", int),
+    "budget_requests": ("Most model requests in a run", int),
+    "budget_cost": ("Most US dollars for a run", float),
     "pause_after": ("Failures in a row before pausing (0: never)", int),
 }
 _MISSED: Final = {"run": "Run the latest one, late", "skip": "Skip them"}

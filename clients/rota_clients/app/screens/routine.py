@@ -74,9 +74,11 @@ class _Routine:
             main.expand = edit.expand = True
             body += [kit.row(main, edit), facts, history, figures, setup]
         else:
-            left = kit.group(kit.column(figures, history, gap=16), expand=True)
-            right = kit.group(kit.column(facts, setup, width=312))
-            body.append(kit.row(left, right, gap=20, top=True))
+            left = kit.group(history, expand=True)
+            right = kit.group(
+                ft.Container(kit.section("Details", kit.column(facts, setup)), width=312)
+            )
+            body += [figures, kit.row(left, right, gap=20, top=True)]
             header += [edit, main]
         return Screen(lambda: self._view.about.name, body, header, back="/")
 
