@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import logging
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Final
@@ -35,6 +36,7 @@ class Screen:
     unsaved: Callable[[], bool] = lambda: False
     keys: Mapping[str, Handler] = field(default_factory=dict)
     task: Handler | None = None  # Runs for as long as the screen is shown.
+    left: Callable[[], None] = lambda: None  # The user went elsewhere; not a closed page.
 
 
 def explain(error: Exception) -> str:
@@ -54,12 +56,17 @@ class App:
         self.dialogs: list[ft.AlertDialog] = []
         self.memory: dict[str, Any] = {}  # What a screen wants back when it is next opened.
         self.stale = asyncio.Event()
+        self.resized_at = float("-inf")
         self._failed = failed
         self._snack: ft.SnackBar | None = None
 
     @property
     def space(self) -> Space:
         return self.device.space
+
+    def resized(self) -> None:
+        self.resized_at = time.monotonic()
+        self.stale.set()
 
     @property
     def narrow(self) -> bool:

@@ -56,7 +56,7 @@ class _Shell:
         self._following: asyncio.Task[None] | None = None
         self._task: asyncio.Task[None] | None = None
         page.on_route_change = app.on(self._route_changed)
-        page.on_resize = app.stale.set
+        page.on_resize = app.resized
         page.on_keyboard_event = self._key_pressed
         page.on_connect = self._follow
         page.on_disconnect = self._disconnected
@@ -163,6 +163,7 @@ class _Shell:
     def _put(self, screen: Screen) -> None:
         if self._task:
             self._task.cancel()
+        self._screen.left()
         if screen.footer:
             self._app.hush()  # A message would cover the footer's buttons.
         self._screen = screen

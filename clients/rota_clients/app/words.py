@@ -60,6 +60,8 @@ def plain(message: str) -> str:
 def excerpt(markdown: str) -> str:
     """The start of a result on one line, without its marks."""
     text = re.sub(r"!?\[([^\]]*)\]\([^)]*\)", r"\1", markdown[:600])
+    text = re.sub(r"^[ \t]*(```.*|[-|: ]{3,})$", "", text, flags=re.MULTILINE)
+    text = re.sub(r"(?m)^\| *| *\|$", "", text).replace(" | ", ", ")
     text = re.sub(r"^\s*(#+|[-*+>]|\d+\.)\s+|\*\*|`+", "", text, flags=re.MULTILINE)
     lines = (line.strip() for line in text.splitlines() if line.strip())
     joined = re.sub(r"(?<=[.:!?]) ·", "", " · ".join(lines))

@@ -1,5 +1,7 @@
 """Fields, and a form that puts each error beside the field that it is about."""
 
+import asyncio
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +14,7 @@ from rota_clients.app.session import App, Handler, explain, outcome, skip_update
 from rota_engine.model.errors import BadInput
 
 _EDGE = ft.Colors.with_opacity(0.6, theme.EDGE)
+_RESIZE_TAKES = 1.5
 
 
 def _look() -> dict[str, Any]:
@@ -37,6 +40,7 @@ class Form:
     def __init__(self, app: App) -> None:
         self.app = app
         self.fields: dict[str, ft.TextField] = {}
+        self._typed: dict[str, str] = {}  # Each field before its latest change.
         self._chosen: dict[str, str] = {}
         self.busy = False
         self.on_enter: Handler | None = None
@@ -63,6 +67,9 @@ class Form:
         """Never set the value of a field that has the focus: keystrokes would be lost."""
 
         def typed() -> None:
+            before, self._typed[name] = self._typed[name], field.value
+            if len(before) > 1 and not field.value:
+                self.app.page.run_task(self._undo_if_resized, name, before)
             loaded = self.app.page.fonts
             fonts.provide_for(self.app.page, field.value)
             wrong, field.error = field.error, None
@@ -86,10 +93,18 @@ class Form:
             scroll_padding=ft.Padding(20, 20, 20, 96),
             **_look() | more,
         )
-        self.fields[name] = field
+        self.fields[name], self._typed[name] = field, value
         if required:
             self._required.add(name)
         return field
+
+    async def _undo_if_resized(self, name: str, lost: str) -> None:
+        """With a screen reader on, Flutter empties the focused field when the window is resized."""
+        emptied = time.monotonic()
+        await asyncio.sleep(_RESIZE_TAKES)
+        if self.app.resized_at > emptied - _RESIZE_TAKES and not self[name]:
+            self.fill(name, lost)
+            self.app.update()
 
     def suggest(self, name: str, label: str, *items: tuple[str, str | Handler]) -> None:
         """Give a text field a menu: of values to fill in, or of things to do."""
@@ -101,8 +116,14 @@ class Form:
         field.suffix_icon = kit.menu(label, *entries, icon=ft.Icons.EXPAND_MORE) if items else None
 
     def fill(self, name: str, value: str) -> None:
-        self.fields[name].value = value
+        self.fields[name].value = self._typed[name] = value
         self.fields[name].error = None
+
+    def restore(self, values: Mapping[str, str]) -> None:
+        """Take back what `values` gave. Call it before the form is shown."""
+        for name in self.fields.keys() & values.keys():
+            self.fill(name, values[name])
+        self._chosen.update((name, values[name]) for name in self._chosen.keys() & values.keys())
 
     def choice(
         self,

@@ -4,13 +4,14 @@ The form is a draft with the heads of the version that it began from. Nothing th
 another device is written into it; the engine merges the two when it is saved.
 """
 
-from pathlib import PurePath
+from collections.abc import Mapping
 from typing import Any, Final
 
 import flet as ft
 
 from rota_clients.app import theme
 from rota_clients.app.parts import kit
+from rota_clients.app.parts.drafts import DraftKeeper, Kept
 from rota_clients.app.parts.folders import suggest_folders
 from rota_clients.app.parts.forms import Form
 from rota_clients.app.parts.live import bound, live
@@ -55,7 +56,10 @@ class _Editor:
     def __init__(
         self, app: App, id: str | None, draft: editing.Draft, original: str | None = None
     ) -> None:
-        self._app, self._id, self._draft, self._original = app, id, draft, original
+        self._keeper = DraftKeeper(app)
+        self._kept = self._keeper.kept
+        self._app, self._id, self._original = app, id, original
+        self._draft = self._kept.draft if self._kept else draft
         self._view = routines.get(app.space, id) if id else None
         self._form = Form(app)
         self._form.on_error = self._reveal
@@ -81,10 +85,14 @@ class _Editor:
             ),
             gap=16,
         )
-        picker = SchedulePicker(form, values["schedule"], values["zone"], before)
+        typed: Mapping[str, Any] = self._kept.typed if self._kept else values
+        picker = SchedulePicker(form, typed["schedule"], typed["zone"], before)
         when = kit.card(kit.heading("When"), picker.control, gap=16)
         where, limits = self._where(), self._limits()
-        self._initial = self._form.values()
+        self._initial = self._kept.initial if self._kept else form.values()
+        if self._kept:
+            form.restore(self._kept.typed)
+            self._offer()
         save = form.submits(self._save)
         back = f"/routines/{self._id}" if self._id else "/"
         footer = kit.column(
@@ -103,6 +111,10 @@ class _Editor:
             footer=footer,
             unsaved=lambda: self._form.values() != self._initial,
             keys={"Ctrl+Enter": save},
+            task=lambda: self._keeper.follow(
+                lambda: Kept(self._draft, self._initial, form.values())
+            ),
+            left=self._keeper.drop,
         )
 
     @property
@@ -125,6 +137,8 @@ class _Editor:
         if self._here and app.computer:
             unknown = folder not in app.computer.folders() and not self._id
             folder = (known and app.computer.folder_of(known)) or ("" if unknown else folder)
+        elif not known and folder not in choices.registered_folders(app.space):
+            folder = ""  # A template's stand-in, which no runner has.
         modes = {mode: mode.capitalize() for mode in [*choices.modes(), values["mode"]]}
         card = kit.card(
             kit.heading("Where"),
@@ -146,9 +160,8 @@ class _Editor:
             models = [model.name for model in app.computer.models()]
         else:
             folder.helper = "The name that a folder has in Settings on the computer that runs it."
-            form.suggest(
-                "folder", "Choose a folder", *((n, n) for n in choices.folder_names(views))
-            )
+            names = choices.registered_folders(app.space)
+            form.suggest("folder", "Choose a folder", *((n, n) for n in names))
             models = choices.model_names(views)
         form.suggest("model", "Choose a model", ("The default", ""), *((n, n) for n in models))
 
@@ -195,12 +208,13 @@ class _Editor:
     def _news(self) -> str:
         """In the footer, where it moves nothing that the user is typing in."""
         space, id = self._app.space, self._id
+        restored = "What you had typed and not saved is back." if self._kept else ""
         if id is None:
-            return ""
+            return restored
         if self._app.catalog.get(id) is None:
             return "This routine has been deleted meanwhile."
         if editing.draft(space, id).values == self._draft.values:
-            return ""
+            return restored
         device = next((version.device for version in history.versions(space, id, 1)), "a device")
         return f"Changed on {device} meanwhile. Saving merges both."
 
@@ -224,9 +238,6 @@ class _Editor:
         folder = (patch.get("folder") or "").strip()
         if folder and computer:
             del patch["folder"]
-        elif folder.startswith("~") or PurePath(folder).is_absolute():
-            # Typed for this computer, before another was chosen. Only its name may be synced.
-            patch["folder"] = PurePath(folder).name
         if self._id is None:
             id = self._create(patch, folder)
         elif computer:
@@ -235,6 +246,7 @@ class _Editor:
             routine_ops.edit(app.space, id := self._id, patch, self._draft.heads)
         # Leave even if the disk then fails: saving the same draft again would apply it twice.
         self._initial = self._form.values()
+        self._keeper.drop()
         await app.go(f"/routines/{id}")
         await app.writes(lambda: None, say="Saved" if self._id else "Created")()
 

@@ -33,10 +33,7 @@ def build(app: App) -> Screen:
             known = state, inbox.items(app.space)
         return known[1]
 
-    def read_all() -> None:
-        with app.space.store.transaction():
-            for view in app.catalog.matching(only="unread"):
-                runs.mark_read(app.space, view.id)
+    read_all = app.writes(lambda: runs.mark_all_read(app.space))
 
     def key(item: Item) -> object:
         return item.kind, item.routine and item.routine.id, item.run.id if item.run else item.text
@@ -45,7 +42,7 @@ def build(app: App) -> Screen:
     nothing = kit.empty(ft.Icons.DONE_ALL, "You are up to date", detail)
     action = live(
         lambda: bool(app.catalog.matching(only="unread")),
-        lambda some: kit.button("Mark all as read", app.writes(read_all)) if some else None,
+        lambda some: kit.button("Mark all as read", read_all) if some else None,
     )
     return Screen("Inbox", [paged(app, read, lambda i: _row(app, i), nothing, key=key)], [action])
 

@@ -150,6 +150,6 @@ class _Run:
             self._waiting = None
             app.stale.set()
         finally:
-            if view.unread and app.page.app_visible:
-                run_ops.mark_read(app.space, self._routine)
+            if app.page.app_visible:
+                run_ops.mark_opened(app.space, view)
         await app.device.saved()
