@@ -9,7 +9,7 @@ run: $(UV) ## Start Rota.
 	$(RUN) rota up
 
 test: $(UV) ## Run the tests.
-	$(RUN) pytest -n 2 --dist worksteal
+	$(RUN) pytest -n 2 --dist loadfile
 
 lint: $(UV) ## Check style, types and layers.
 	$(RUN) ruff check

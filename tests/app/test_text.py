@@ -84,3 +84,8 @@ def test_no_screen_loads_anything_that_a_browser_lacks():
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     native = {"rota_engine.host", "rota_sync.native", "pydantic", "automerge", "segno", "flet_web"}
     assert native.isdisjoint(loaded)
+
+
+def test_an_excerpt_has_no_table_rules_or_fences():
+    result = "# Report\n\n| File | Change |\n|---|---|\n| a.py | new |\n\n```py\nx = 1\n```"
+    assert words.excerpt(result) == "Report · File, Change · a.py, new · x = 1"

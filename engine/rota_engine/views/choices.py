@@ -20,11 +20,6 @@ def modes() -> list[str]:
     return allowed
 
 
-def folder_names(views: Sequence[RoutineView]) -> list[str]:
-    """Runners keep their folders and models to themselves, so the names in use are all there is."""
-    return sorted({view.about.folder for view in views if view.about.folder})
-
-
 def registered_folders(space: Space) -> list[str]:
     """The names under which runners have registered folders."""
     runners = (device for device in space.devices().values() if device.can_run)

@@ -14,7 +14,7 @@ from rota_clients.app.session import App, Handler, explain, outcome, skip_update
 from rota_engine.model.errors import BadInput
 
 _EDGE = ft.Colors.with_opacity(0.6, theme.EDGE)
-_RESIZE_TAKES = 1.5
+_RESIZE_TAKES = 3
 
 
 def _look() -> dict[str, Any]:
@@ -101,10 +101,12 @@ class Form:
     async def _undo_if_resized(self, name: str, lost: str) -> None:
         """With a screen reader on, Flutter empties the focused field when the window is resized."""
         emptied = time.monotonic()
-        await asyncio.sleep(_RESIZE_TAKES)
-        if self.app.resized_at > emptied - _RESIZE_TAKES and not self[name]:
-            self.fill(name, lost)
-            self.app.update()
+        # The two events come in either order.
+        while not self[name] and time.monotonic() < emptied + _RESIZE_TAKES:
+            await asyncio.sleep(0.2)
+            if self.app.resized_at > emptied - _RESIZE_TAKES and not self[name]:
+                self.fill(name, lost)
+                self.app.update()
 
     def suggest(self, name: str, label: str, *items: tuple[str, str | Handler]) -> None:
         """Give a text field a menu: of values to fill in, or of things to do."""
