@@ -25,7 +25,7 @@ def build(app: App) -> Screen:
         return now._replace(last_synced=None) if now.connected else now
 
     def unsaved_key() -> str | None:
-        return relay.unshown_recovery_key(app.space) if app.space.state.relay else None
+        return relay.unshown_recovery_key(app.space)
 
     def pair(possible: bool) -> ft.Control | None:
         button = kit.button("Pair a device", app.on(invite, app), ft.Icons.QR_CODE, "main")
