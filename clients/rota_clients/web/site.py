@@ -12,7 +12,8 @@ from pathlib import Path
 
 from starlette.types import ASGIApp
 
-from rota_clients.web import runtime, serving
+from rota_clients import static
+from rota_clients.web import runtime
 from rota_clients.web.runtime import FLET_CLIENT, STATIC
 from rota_sync.errors import BadInput, RotaError
 
@@ -102,7 +103,18 @@ def build(folder: Path) -> dict[str, bytes]:
 
 
 def relay_app() -> ASGIApp:
-    return serving.Files(files(), _header_policy())
+    headers = {
+        "Cache-Control": "no-cache",
+        "Content-Security-Policy": _header_policy(),
+        "X-Content-Type-Options": "nosniff",
+    }
+    # Compressed now, so that no request ever holds up the relay.
+    site = {name: static.File.of(name, content, headers) for name, content in files().items()}
+
+    async def find(name: str) -> static.File | None:
+        return site.get(name)
+
+    return static.Files(find)
 
 
 def _remove(folder: Path, names: set[str]) -> None:
@@ -126,7 +138,7 @@ def _hash(content: bytes) -> str:
 
 
 def _entry(name: str, content: bytes) -> dict[str, object]:
-    kind, lazy = serving.media_type(name), _is_lazy(name, content)
+    kind, lazy = static.media_type(name), _is_lazy(name, content)
     return {"hash": _hash(content), "size": len(content), "type": kind, "lazy": lazy}
 
 

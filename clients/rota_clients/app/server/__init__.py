@@ -17,7 +17,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rota_clients.app import shell
 from rota_clients.app.computer import ThisDevice
-from rota_clients.app.server.files import Files
+from rota_clients.app.server.files import files
 from rota_clients.app.server.guard import Guard
 from rota_clients.app.server.window import require_window, window_on
 from rota_engine.host.daemon import Daemon
@@ -99,7 +99,7 @@ def _site(device: ThisDevice) -> Starlette:
             async with asyncio.timeout(None) as limit:
                 await flet.handle(WebSocket(websocket.scope, receive, websocket.send))
 
-    return Starlette(routes=[WebSocketRoute("/ws", session), Mount("/", Files())])
+    return Starlette(routes=[WebSocketRoute("/ws", session), Mount("/", files())])
 
 
 def _cookie(home: Home) -> str:
