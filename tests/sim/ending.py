@@ -125,12 +125,15 @@ def _survivors(world):
 
 
 def _outlast_stray_starts(world, survivors):
-    """A start that its own device has lost track of counts as running until the time limit."""
+    """A start that its own device has lost track of counts as running until the time limit.
+
+    If a clock that was ahead dated it, that can take up to twice as long.
+    """
     living = {device.id for device in survivors}
-    starts = survivors[0].disk.rows("SELECT author FROM facts WHERE kind = 'start'")
-    if (world.relay.has_lost_records or world.lost) and any(
-        author in living for (author,) in starts
-    ):
+    for _ in range(2 if world.relay.has_lost_records or world.lost else 0):
+        starts = survivors[0].disk.rows("SELECT author FROM facts WHERE kind = 'start'")
+        if not any(author in living for (author,) in starts):
+            return
         world.skip(TIME_LIMIT + 300)
         for device in survivors:
             device.daemon.woken = True
