@@ -95,6 +95,9 @@ class Session(Exchange):
         """The frames to send now. Call it after every write to the store too."""
         if self.ready and not self._sending and not self.hold_outbox:
             self._check_current(self.space.state)
+            if not self._asked and not self._relay_knows_roster():
+                # Its entries may be on their way. If not, a restore has cost the relay a change.
+                self.ask(wire.Ping(), lambda _: self._require_same_roster())
             batch = None if self.full else self.space.outbox.next_batch()
             if batch:
                 through, content, blobs = batch
@@ -135,13 +138,17 @@ class Session(Exchange):
                 self.full = True
             elif reply.code not in (wire.Code.OK, wire.Code.CONFLICT, wire.Code.STALE_ROSTER):
                 raise Refused(reply.code, reply.message)
-            elif reply.code == wire.Code.STALE_ROSTER and not self._relay_knows_roster():
-                raise Unreachable("The roster changed on this device. Connecting again.")
+            elif reply.code == wire.Code.STALE_ROSTER:
+                self._require_same_roster()
 
         return self.ask(wire.Append(record, blobs, head), landed)
 
     def _relay_knows_roster(self) -> bool:
         return self._relays_roster.head == self.space.roster.head
+
+    def _require_same_roster(self) -> None:
+        if not self._relay_knows_roster():
+            raise Unreachable("The roster changed on this device. Connecting again.")
 
     def _check_current(self, state: State) -> None:
         if state.healings != self._healings:
