@@ -209,3 +209,14 @@ def test_with_a_relay_a_copy_learns_what_happened_and_ends_no_grant(
     relay.start()
     copy.ok("backup", "take-over", "--yes")
     assert copy.statuses("Once") == ["completed"] and len(model.requests) == 1
+
+
+def test_an_empty_home_replaces_no_backup_and_a_used_one_asks_for_no_passphrase(rota, device, file):
+    rota.ok("add", "Haiku", "--prompt", "Write a haiku.")
+    rota.environment["ROTA_PASSPHRASE"] = PASSPHRASE
+    assert "(0.1 MB)" in rota.ok("backup", "create", file)
+    before = file.read_bytes()
+    done = device("mistyped")("backup", "create", file)
+    assert done.status == 2 and "the right home" in done.err and file.read_bytes() == before
+    del rota.environment["ROTA_PASSPHRASE"]
+    assert "has routines" in rota("backup", "restore", file).err

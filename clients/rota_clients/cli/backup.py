@@ -28,7 +28,7 @@ def create(call: Call, file: str, encrypt: bool, no_secrets: bool) -> None:
     passphrase = _passphrase(call, twice=True) if encrypt or _VARIABLE in os.environ else None
     made = creating.create(call.home, file, passphrase, secrets=not no_secrets)
     call.answer(made._asdict() | {"file": str(made.file)})
-    call.say("Backed up to ", bold(str(made.file)), f" ({made.size / 1e6:,.1f} MB).")
+    call.say("Backed up to ", bold(str(made.file)), f" ({max(made.size / 1e6, 0.1):,.1f} MB).")
     for each in made.left_out:
         call.warn(each)
     if made.encrypted:
@@ -43,6 +43,7 @@ def restore(call: Call, file: str) -> None:
     """Bring a backup back, into a home that is not in use yet. It runs nothing at first."""
     from rota_engine.host.backup import restoring
 
+    restoring.require_unused(call.home)  # Before the user is asked for anything.
     passphrase = _passphrase(call, twice=False) if restoring.is_encrypted(file) else None
     back = restoring.restore(call.home, file, passphrase)
     call.answer(back._asdict() | {"home": str(call.home.path), "held": True})

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, Final, NamedTuple
 
-from rota_engine.host.backup import archive, contents
+from rota_engine.host.backup import archive, contents, restoring
 from rota_engine.host.backup.archive import Member
 from rota_engine.host.home import Home
 from rota_engine.host.local import browser, models, skills, vault
@@ -67,6 +67,13 @@ def _target(home: Home, typed: str | Path) -> Path:
         raise BadInput(f"Give a file in a folder that exists; {str(typed)!r} is not one.", "file")
     if target.exists() and not (target.is_file() and _is_replaceable(target)):
         raise BadInput(f"{target} exists and is not a backup. Choose another name.", "file")
+    # A nightly job goes on after the store is lost, which is when its last backup is needed.
+    if target.exists() and target.stat().st_size and restoring.is_unused(home):
+        raise BadInput(
+            f"The home {home.path} has no routines, chats or relay, so the backup {target} was not "
+            "replaced. Check that this is the right home, or choose another name.",
+            "file",
+        )
     return target
 
 

@@ -59,7 +59,7 @@ def is_unused(home: Home) -> bool:
 
 def restore(home: Home, typed: str | Path, passphrase: str | None) -> Restored:
     """The device comes back held: see `views.restored`."""
-    _require_unused(home)
+    require_unused(home)
     with _opened(typed) as file, contents.workbench(home.path) as bench:
         try:
             secrets, names = _unpack(file, passphrase, bench)
@@ -88,7 +88,7 @@ def _opened(typed: str | Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def _require_unused(home: Home) -> None:
+def require_unused(home: Home) -> None:
     if not is_unused(home):
         raise RotaError(f"This home has routines, chats or a relay of its own. {_ELSEWHERE}")
 
@@ -162,7 +162,7 @@ def _adopt(home: Home, bench: Path, secrets: dict[str, str], names: list[str]) -
     store = home.store
     with ExitStack() as undo:
         with store.transaction(), ExitStack() as undo_secrets:
-            _require_unused(home)
+            require_unused(home)
             if clash := _clashes(home, bench, secrets, names):
                 raise RotaError(f"This home is set up otherwise already ({clash}). {_ELSEWHERE}")
             _copy_rows(store)
