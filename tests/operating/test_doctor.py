@@ -11,6 +11,7 @@ from rota_engine.host.home import Home
 from rota_engine.rules import sandbox
 from rota_engine.views import restored
 from rota_sync.native import Native
+from tests.support.post import ME, MailServer, WebService
 from tests.support.scripted_model import ScriptedModel
 
 
@@ -106,6 +107,40 @@ def test_a_lost_secret_is_named_and_no_secret_is_shown(rota, model):
     assert status == 1 and "model scripted (key)" in parts["Secrets"]
 
 
+def test_a_channel_whose_secret_is_gone_is_named(rota, model):
+    rota.ok("add", "Haiku", "--prompt", "Write a haiku.")
+    with WebService() as service:
+        rota.ok("notify", "add", f"json://me:private@{service.host}", "--name", "pager")
+    (rota.home / "secrets.json").unlink()
+    parts = examine(rota)[1]
+    assert "These are gone: channel pager." in parts["Secrets"]
+    assert parts["Delivery"].startswith("broken: The address of the channel pager is gone.")
+
+
+def test_a_mail_server_is_signed_in_to_only_on_request_and_gets_no_message(rota):
+    with MailServer(password="right") as server:
+        options = ("--server", server.address, "--password-env", "PASSWORD", "--no-check")
+        for password, state in (("right", "ok"), ("wrong", "warning: mail:")):
+            rota.environment["PASSWORD"] = password
+            rota.ok("notify", "add", "mail", ME, *options, "--replace")
+            assert examine(rota)[1]["Delivery"].startswith("ok")
+            assert examine(rota, "--live")[1]["Delivery"].startswith(state)
+    assert server.received == []
+
+
+def test_a_routine_that_waits_for_review_is_named(rota, model, tmp_path):
+    (folder := tmp_path / "shop").mkdir()
+    rota.ok("add", "Fix", "--prompt", "Fix it.", "--folder", folder, "--mode", "edit")
+    assert examine(rota)[1]["Routines"].startswith("warning: Waiting for your review: Fix.")
+    rota.ok("grant", "Fix", "--yes")
+    assert examine(rota)[1]["Routines"].startswith("ok")
+
+
+def test_an_organizations_relay_is_told_from_ones_own(rota, relay):
+    rota.ok("org", "create", "Acme", "--as", "Ada", "--relay", relay.url, "--token", relay.token)
+    assert examine(rota)[1]["Relay"].startswith("ok: Acme: ")
+
+
 def test_the_relay_is_asked_and_gives_the_time(rota, relay, monkeypatch):
     rota.found(relay.url, relay.token)
     status, parts = examine(rota)
@@ -149,6 +184,7 @@ def test_a_store_that_cannot_be_used_is_explained_and_left_alone(rota, harm, wor
     status, parts = examine(rota)
     assert status == 1 and parts["Store"].startswith("broken") and words in parts["Store"]
     assert {"Service", "Disk"} <= parts.keys() and file.read_bytes() == before
+    assert "Nothing was changed" not in parts["Store"]
 
 
 @pytest.mark.parametrize(("free", "state"), [(500 * 2**20, "warning"), (2**20, "broken")])

@@ -11,7 +11,7 @@ _COLOURS = {"ok": green, "warning": yellow, "broken": red}
 
 @command("doctor", "rota doctor", "rota doctor --live")
 @click.option(
-    "--live", is_flag=True, help="Also start each connector, and spend a few tokens on each model."
+    "--live", is_flag=True, help="Also try connectors, mail servers and, for a few tokens, models."
 )
 def doctor(call: Call, live: bool) -> int:
     """Check this computer's set-up, and say how to fix it.

@@ -11,7 +11,7 @@ from typing import Final
 from rota_engine.host import service as services
 from rota_engine.host.doctor.finding import Finding, State, fault, first_few
 from rota_engine.host.doctor.visit import Visit
-from rota_engine.host.local import vault
+from rota_engine.host.local import channels, vault
 from rota_engine.views import restored
 
 _LOW: Final = 2**30
@@ -56,7 +56,10 @@ def secrets(visit: Visit) -> Iterator[Finding]:
     if not names:
         yield Finding("Secrets", State.UNUSED, "None are kept.")
     elif gone := [name for name in names if vault.get(visit.home, name) is None]:
-        yield fault("Secrets", f"These are gone: {first_few(gone)}. Enter them again.")
+        owners = {each.secret_name: each.name for each in channels.stored(visit.home.store)}
+        kept_as = dict.fromkeys(name.partition(" part ")[0] for name in gone)
+        shown = [f"channel {owners[name]}" if name in owners else name for name in kept_as]
+        yield fault("Secrets", f"These are gone: {first_few(shown)}. Enter them again.")
     else:
         yield Finding("Secrets", State.OK, f"All can be read ({len(names)}).")
 

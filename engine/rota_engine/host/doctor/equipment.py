@@ -13,10 +13,12 @@ from rota_engine.host import equipment
 from rota_engine.host.doctor.finding import Finding, State, fault, first_few
 from rota_engine.host.doctor.visit import Visit
 from rota_engine.host.local import browser as browsers
-from rota_engine.host.local import channels, commands, models
+from rota_engine.host.local import channels, commands, models, vault
 from rota_engine.host.local import connectors as kept
 from rota_engine.host.system import chromium
 from rota_engine.model import powers
+from rota_engine.model.channel import Channel
+from rota_engine.model.delivery import APPRISE, MAIL, TEXT
 from rota_engine.model.errors import RotaError
 from rota_engine.rules import sandbox as trial
 from rota_engine.views import deliveries
@@ -116,7 +118,7 @@ def delivery(visit: Visit) -> Iterator[Finding]:
     found = [
         fault("Delivery", lack, in_use=name in used)
         for name, channel in ({each.name: each for each in known} | used).items()
-        if (lack := channels.unusable(name, channel))
+        if (lack := channels.unusable(name, channel) or (channel and _flaw(visit, channel)))
     ]
     names = {use.routine.id: use.routine.name for use in visit.uses}
     troubled = [
@@ -134,8 +136,25 @@ def delivery(visit: Visit) -> Iterator[Finding]:
         yield Finding("Delivery", State.UNUSED, "There is no channel. Results stay in Rota.")
 
 
+def _flaw(visit: Visit, channel: Channel) -> str | None:
+    secret = vault.get(visit.home, channel.secret_name) or ""
+    if not secret and (channel.user or channel.kind in (APPRISE, TEXT)):
+        return (
+            f"The {'password' if channel.user else 'address'} of the channel {channel.name} is "
+            "gone. Add the channel again. `rota notify add` with --replace does that."
+        )
+    if visit.live and channel.kind == MAIL:
+        from rota_engine.host.delivery import sending
+        from rota_engine.host.delivery.letter import READY, Letter
+
+        heard = asyncio.run(sending.send(channel, secret, Letter("", ""), lambda: False))
+        if heard.state != READY:
+            return f"{channel.name}: {heard.detail}"
+    return None
+
+
 def routines(visit: Visit) -> Iterator[Finding]:
-    """Who is held up by what the other checks found, or by a folder, a skill or a search key."""
+    """Who is held up by what the other checks found, or by a folder, a skill or a review."""
     homes = {each.space.id: each for each in visit.home.each()}
     held_up: dict[str, list[str]] = defaultdict(list)
     for use in visit.uses:
@@ -143,7 +162,11 @@ def routines(visit: Visit) -> Iterator[Finding]:
             held_up[lack].append(use.routine.name)
     for lack, names in [*held_up.items()][:_MOST_CAUSES]:
         yield fault("Routines", f"{first_few(names)} cannot run: {lack}")
+    if unapproved := [use.routine.name for use in visit.uses if use.needs_review]:
+        detail = f"Waiting for your review: {first_few(unapproved)}."
+        fix = "Read what each may do, and approve it. `rota grant ROUTINE` does that."
+        yield Finding("Routines", State.WARNING, detail, fix)
     if not visit.uses:
         yield Finding("Routines", State.UNUSED, "None is active on this computer.")
-    elif not held_up:
+    elif not (held_up or unapproved):
         yield Finding("Routines", State.OK, f"All have what they need here ({len(visit.uses)}).")

@@ -24,6 +24,7 @@ class Finding(NamedTuple):
 
 def fault(part: str, message: str, *, in_use: bool = True) -> Finding:
     """Of one of Rota's messages, which name the cause and then the next step."""
+    message = message.removesuffix(" Nothing was changed.")
     detail, *fix = re.split(r"(?<=\.) (?=[A-Z`])", message, maxsplit=1)
     return Finding(part, State.BROKEN if in_use else State.WARNING, detail, "".join(fix))
 

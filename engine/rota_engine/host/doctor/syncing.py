@@ -23,19 +23,25 @@ def relay(visit: Visit) -> Iterator[Finding]:
     if not spaces:
         yield Finding("Relay", State.UNUSED, "None is set up. One computer needs none.")
     for space in spaces:
-        try:
-            asyncio.run(_greet(space, gaps))
-        except SyncError as error:
-            yield fault("Relay", str(error))
-        else:
-            yield _standing(space)
-        if problem := watchdog.problem(visit.home.in_space(space)):
-            yield Finding("Relay", State.BROKEN, "The watchdog cannot alert you.", problem)
+        whose = f"{space.charter.name}: " if space.shared else ""
+        for found in _of_a_space(visit, space, gaps):
+            yield found._replace(detail=whose + found.detail)
     if gaps:
         yield clock(max(gaps, key=abs))
     else:
         state = State.UNCHECKED if spaces else State.UNUSED
         yield Finding("Clock", state, "There is no relay's time to compare it with.")
+
+
+def _of_a_space(visit: Visit, space: Space, gaps: list[float]) -> Iterator[Finding]:
+    try:
+        asyncio.run(_greet(space, gaps))
+    except SyncError as error:
+        yield fault("Relay", str(error))
+    else:
+        yield _standing(space)
+    if problem := watchdog.problem(visit.home.in_space(space)):
+        yield Finding("Relay", State.BROKEN, "The watchdog cannot alert you.", problem)
 
 
 async def _greet(space: Space, gaps: list[float]) -> None:

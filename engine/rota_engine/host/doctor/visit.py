@@ -17,11 +17,12 @@ class Use:
     space: str
     routine: Routine
     powers: Powers
+    needs_review: bool
 
 
 @dataclass(frozen=True)
 class Visit:
-    """With `live`, checks may spend tokens and start connectors."""
+    """With `live`, checks may spend tokens, start connectors and sign in to mail servers."""
 
     home: Home
     uses: list[Use]
@@ -34,5 +35,6 @@ def uses_in(home: Home) -> list[Use]:
         for view in routines.listing(space):
             if view.about.enabled and (view.here or view.about.standby == space.device):
                 routine = routine_of(space, view.id)
-                found.append(Use(space.id, routine, powers.asked(routine)))
+                needs_review = view.here and view.about.needs_review
+                found.append(Use(space.id, routine, powers.asked(routine), needs_review))
     return found
