@@ -172,7 +172,12 @@ def test_a_chain_and_a_team_can_be_turned_round(rota):
         ("0.25", '"0.25"', "Line 58: The budget of dollars must be a number"),
         ("paused = true", 'paused = "yes"', "Line 42: Write paused = true"),
         ('["commands"]', "[1]", "Line 45: Write tools as a list"),
-        ("routine=Zebra", "routine=Zerba", "Line 15: No routine is called 'Zerba'. Did you mean"),
+        (
+            "routine=Zebra",
+            "routine=Zerba",
+            "Line 15: No routine is called 'Zerba'. Did you mean 'Zebra'?",
+        ),
+        ("routine=Zebra", "routine='Zebra", "Line 15: A trigger has a quote that is not closed."),
         ("routine=Zebra", "routine=Editor", "Line 15: This makes a cycle"),
         ('agent = "Editor"\n', "", "Line 56: Only a routine of an agent has a board"),
         ('leader = "Editor"', 'leader = "Checker"', "Line 6: A leader cannot be a member"),
@@ -221,3 +226,28 @@ def test_any_text_is_read_back_as_it_was_written(text):
     assert entry.values == values | {"instructions": text + "\n"}
     assert entry.line("name") == written.count("\n")
     assert not set(written) & set("\r\x1b\x7f\x85\u202e")
+
+
+def test_a_trigger_is_written_as_on_the_command_line(rota):
+    short = SAMPLE.replace("after routine=", "after ")
+    applied(rota, short)
+    assert rota.ok("export") == SAMPLE and applied(rota, short)["changes"] == []
+
+
+def test_applying_says_once_what_this_computer_lacks_and_that_it_is_unsent(rota, relay):
+    rota.found(relay.url, relay.token)
+    entry = '[[routine]]\nname = "{}"\ninstructions = "x"\nmodel = "gone"\n'
+    done = rota("apply", "-", "--yes", stdin="".join(map(entry.format, "AB")).encode())
+    assert done.status == 0 and done.err.count("cannot run here yet") == 1
+    assert "rota model add" in done.err and "pending" in done.err
+
+
+def test_an_export_names_what_it_leaves_out_and_where_it_cannot_write(rota, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    applied(rota, SAMPLE)
+    (warning,) = rota.json("export", "Zebra")["warnings"]
+    assert warning.startswith("Zebra names Editor, which is not in the file.")
+    assert rota.json("export", "Zebra", "Editor")["warnings"] == []
+    assert rota.ok("export", "-o", "-") == SAMPLE
+    done = rota("export", "-o", tmp_path / "absent" / "all.toml")
+    assert done.status == 2 and "Check its folder" in done.err

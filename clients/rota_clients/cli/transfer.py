@@ -8,15 +8,16 @@ from typing import BinaryIO
 
 import click
 
-from rota_clients.cli import history, names, sync
+from rota_clients.cli import details, history, names, sync
 from rota_clients.cli.call import Call, command
 from rota_clients.cli.editing import no_install_option
 from rota_clients.cli.text import bold, counted, green, red, yellow
+from rota_engine.host import placement
 from rota_engine.host.system.places import local_zone
+from rota_engine.model.errors import BadInput
 from rota_engine.ops import transfer as transfer_ops
 from rota_engine.rules.routine_file import LARGEST
-from rota_engine.views import transfer, webhooks
-from rota_engine.views.routines import find
+from rota_engine.views import routines, transfer, webhooks
 from rota_engine.views.transfer import ADD, CHANGE, DELETE, Plan
 
 _COLOURS = {ADD: green, CHANGE: yellow, DELETE: red}
@@ -27,9 +28,13 @@ _COLOURS = {ADD: green, CHANGE: yellow, DELETE: red}
 @click.option("--output", "-o", type=click.Path(dir_okay=False), help="Write to this file.")
 def export(call: Call, routine: tuple[str, ...], output: str | None) -> None:
     """Write routines and agents as TOML, without grants or secrets."""
-    made = transfer.export(call.space, [find(call.space, each).id for each in routine])
-    if output:
-        Path(output).write_bytes(made.text.encode())
+    made = transfer.export(call.space, [routines.find(call.space, each).id for each in routine])
+    if output and output != "-":
+        try:
+            Path(output).expanduser().write_bytes(made.text.encode())
+        except OSError as error:
+            cause = f"{output!r} cannot be written: {error.strerror}."
+            raise BadInput(f"{cause} Check its folder and the disk's free space.") from error
         call.say(f"Exported {counted(len(made.names), 'routine')} to ", bold(output), ".")
     elif not call.json:
         # Not through `call.out`, which would change tabs. The text has no other control character.
@@ -76,8 +81,22 @@ def apply(call: Call, file: BinaryIO, dry_run: bool, prune: bool, no_install: bo
     call.say("Applied." if applied else "Nothing was changed.")
     if plan.unlisted and not prune:
         call.hint(f"The file does not list {len(plan.unlisted):,} more. --prune deletes those.")
-    if applied and any(webhooks.ever_had_one(space, step.id) for step in plan.steps):
-        sync.send_now(call, "The change")
+    if applied:
+        _warn_of_lacks(call, plan)
+        if any(webhooks.ever_had_one(space, step.id) for step in plan.steps):
+            sync.send_now(call, "The change")
+        details.mention_pending(call)
+
+
+def _warn_of_lacks(call: Call, plan: Plan) -> None:
+    """Each once, with the first routine that it holds up."""
+    lacks: dict[str, str] = {}
+    for step in plan.steps:
+        if step.entry and routines.get(call.space, step.id).here:
+            for lack in placement.missing_here(call.home, step.id):
+                lacks.setdefault(lack, step.name)
+    for lack, name in lacks.items():
+        call.warn(f"{name} cannot run here yet. {lack}")
 
 
 def _show(call: Call, plan: Plan) -> None:

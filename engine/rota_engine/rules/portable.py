@@ -1,5 +1,6 @@
 """A routine's values as a file has them, and back: what is left out stands for its default."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from rota_engine.model.routine import DEFAULTS, KIND, Patch, Routine, listed
 from rota_engine.model.schedule import DAY, MINUTE, Interval, Once, Schedule
 from rota_engine.model.trigger import AFTER, Trigger
 from rota_engine.rules import fields
+from rota_engine.rules import triggers as trigger_rules
 from rota_engine.rules.phrases import parse_schedule
 from rota_engine.rules.routine_file import Entry, Problems, guess
 from rota_engine.rules.wording import describe
@@ -139,7 +141,18 @@ def _checked(key: str, typed: object, current: Values | None, now: float) -> obj
     kept = typed.strip() if isinstance(typed, str) else typed
     if current and current[key] == kept and type(current[key]) is type(kept):
         return kept
+    if key == "triggers" and isinstance(typed, str):
+        typed = "\n".join(map(_spelled_out, typed.split("\n")))
     return fields.stored(cast(Patch, {key: typed}), None, now)[key]
+
+
+def _spelled_out(line: str) -> str:
+    """A trigger may leave out its first setting's name, as after `rota trigger add`."""
+    try:
+        kind, *words = shlex.split(line)
+    except ValueError:  # It is empty, or a quote is open: the field's own check deals with both.
+        return line
+    return trigger_rules.typed(kind, words).line
 
 
 def _schedule(given: Mapping[str, Any], old: Schedule | None, zone: str, now: float) -> Schedule:

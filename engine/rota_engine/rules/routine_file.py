@@ -63,8 +63,9 @@ class Problems:
 
 
 def guess(typed: str, known: Iterable[str]) -> str | None:
-    close = get_close_matches(typed[:100].lower(), [*known], 1)
-    return f"Did you mean {close[0]!r}?" if close else None
+    spelled = {each.lower(): each for each in known}
+    close = get_close_matches(typed[:100].lower(), spelled, 1)
+    return f"Did you mean {spelled[close[0]]!r}?" if close else None
 
 
 def written(entries: Iterable[Entry]) -> str:

@@ -85,6 +85,12 @@ def export(space: Space, ids: Sequence[str] = ()) -> Export:
         entries.append(portable.entry_of(portable.kind_of(routine), values))
         if any("?" in each.settings.get("url", "") for each in routine.started_by):
             warnings.append(f"{routine.name} watches an address whose query may hold a key.")
+        linked = {routine.agent, routine.leader, *triggers.leaders(routine.started_by)}
+        warnings += [
+            f"{routine.name} names {names[id]}, which is not in the file. Export that too, unless "
+            "it is there already where the file is applied."
+            for id in sorted(linked & (names.keys() - picked))
+        ]
     return Export(routine_file.written(entries), [e.values["name"] for e in entries], warnings)
 
 
@@ -112,12 +118,12 @@ def plan(space: Space, content: bytes, zone: str, *, prune: bool = False) -> Pla
             first = listed[id][0].line("name")
             problems.add(entry.line("name"), f"Line {first} has this name too. Choose another.")
         listed[id] = entry, values
-    linked = {id: _linked(*each, ids, problems) for id, each in listed.items()}
+    # Names on both sides are the new ones, so that a change of spelling changes only its owner.
+    spelled = names | {id: values.get("name", "") for id, (_, values) in listed.items()}
+    linked = {id: _linked(*each, ids, spelled, problems) for id, each in listed.items()}
     unlisted = [routine for id, routine in basis.items() if id not in listed]
     _find_cycle(linked, listed, [] if prune else unlisted, problems)
     problems.check()
-    # Names on both sides are the new ones, so that a change of spelling changes only its owner.
-    spelled = names | {id: values["name"] for id, values in linked.items()}
     steps = []
     for id, values in linked.items():
         entry, after = listed[id][0], _named(values, spelled)
@@ -137,13 +143,20 @@ def plan(space: Space, content: bytes, zone: str, *, prune: bool = False) -> Pla
     return Plan(steps, unchanged, [routine.name for routine in unlisted], basis)
 
 
-def _linked(entry: Entry, values: Values, ids: Mapping[str, str], problems: Problems) -> Values:
+def _linked(
+    entry: Entry,
+    values: Values,
+    ids: Mapping[str, str],
+    names: Mapping[str, str],
+    problems: Problems,
+) -> Values:
     def id_of(key: str, name: str) -> str:
         id = ids.get(folded(name), "")
         if id and (key == "triggers" or id.startswith(agent.PREFIX)):
             return id
         what = "routine" if key == "triggers" else "agent"
-        close = None if id else routine_file.guess(name, ids)
+        known = (names.get(each, "") for each in ids.values())
+        close = None if id else routine_file.guess(name, known)
         advice = close or "Add it to the file."
         problems.add(entry.line(key), f"No {what} is called {name!r}. {advice}")
         return ""
