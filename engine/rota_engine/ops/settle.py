@@ -40,6 +40,10 @@ _REPLACED = f"""id IN (
         AND old.key IN (SELECT key FROM facts WHERE space = ?1 AND subject = ?2 AND key > ''
                         GROUP BY key HAVING count(*) > 1)
         AND (old.kind = '{kinds.START}' OR (old.kind = new.kind AND old.at < new.at)))"""
+# The dispatcher would end this wait itself, but with a commit of its own.
+_END_OF_A_WAIT = """DELETE FROM waiting WHERE space = ?1 AND routine = ?2 AND EXISTS (
+    SELECT 1 FROM facts WHERE space = ?1 AND subject = ?2
+    AND key > occurrence || ' ' AND key < occurrence || '!')"""
 
 
 def settle(space: Space, subject: str) -> None:
@@ -50,6 +54,8 @@ def settle(space: Space, subject: str) -> None:
         space.store.drop_settings(ending=space.own(f" of {subject}"))
     elif ledger.counts:
         _tidy(ledger)
+        if kinds.START in ledger.counts:
+            space.store.rows(_END_OF_A_WAIT, space.id, subject)
         # The device that edits does this too, but it may not have heard of the grant yet.
         if kinds.GRANT in ledger.counts and space.device in ledger.runners:
             grants.follow_edit(ledger)
