@@ -10,6 +10,8 @@ import pytest
 from rota_engine.host.home import Home
 from rota_engine.rules import sandbox
 from rota_engine.views import restored
+from rota_sync import link
+from rota_sync.errors import SyncError
 from rota_sync.native import Native
 from tests.support.post import ME, MailServer, WebService
 from tests.support.scripted_model import ScriptedModel
@@ -134,6 +136,29 @@ def test_a_routine_that_waits_for_review_is_named(rota, model, tmp_path):
     assert examine(rota)[1]["Routines"].startswith("warning: Waiting for your review: Fix.")
     rota.ok("grant", "Fix", "--yes")
     assert examine(rota)[1]["Routines"].startswith("ok")
+
+
+def test_a_routine_that_rota_paused_is_named_and_one_that_you_paused_is_not(rota):
+    for name in ("Failing", "Resting"):
+        rota.ok("add", name, "--prompt", "Write a haiku.", "--pause-after", 1)
+    rota.ok("pause", "Resting")
+    assert rota("run", "Failing").status == 1
+    assert examine(rota)[1]["Routines"].startswith("warning: Paused by Rota: Failing. ")
+
+
+def test_an_agent_counts_as_a_routine_does(rota):
+    rota.ok("agent", "add", "Editor", "--prompt", "You edit.")
+    parts = examine(rota)[1]
+    assert parts["Routines"].startswith("broken: Editor cannot run: No model")
+    assert parts["Service"].startswith("broken")
+
+
+def test_a_running_rota_that_cannot_reach_the_relay_is_not_called_fine(rota, relay, monkeypatch):
+    rota.found(relay.url, relay.token)
+    with closing(Home(rota.home)) as home:
+        link.note_problem(home.space, SyncError("Its certificate is not trusted."))
+    monkeypatch.setattr(Home, "is_up", True)
+    assert "warning: The running Rota is not connected" in examine(rota)[1]["Relay"]
 
 
 def test_an_organizations_relay_is_told_from_ones_own(rota, relay):

@@ -71,6 +71,8 @@ def _outcome(part: str, check: Check) -> list[Finding]:
         found.extend(check())
     except RotaError as error:
         found.append(fault(part, str(error)))
+    except ModuleNotFoundError as error:
+        found.append(fault(part, f"The check needs a library ({error}). Install Rota again."))
     except Exception as error:
         cause = f"The check failed ({type(error).__name__}: {error})."
         fix = (

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from rota_engine.host import equipment
 from rota_engine.host.doctor.finding import Finding, State, fault, first_few
-from rota_engine.host.doctor.visit import Visit
+from rota_engine.host.doctor.visit import Visit, routines_and_agents
 from rota_engine.host.local import browser as browsers
 from rota_engine.host.local import channels, commands, models, vault
 from rota_engine.host.local import connectors as kept
@@ -21,10 +21,16 @@ from rota_engine.model.channel import Channel
 from rota_engine.model.delivery import APPRISE, MAIL, TEXT
 from rota_engine.model.errors import RotaError
 from rota_engine.rules import sandbox as trial
-from rota_engine.views import deliveries
+from rota_engine.views import deliveries, inbox
 
 _SECONDS_TO_CONNECT: Final = 3
 _MOST_CAUSES: Final = 10
+# The kinds of the Inbox's items that keep a routine from running, and that no other check finds.
+_STANDSTILLS: Final = {
+    "review": "Waiting for your review",
+    "paused": "Paused by Rota",
+    "trigger": "With a trigger that fails",
+}
 
 
 def model(visit: Visit) -> Iterator[Finding]:
@@ -154,7 +160,7 @@ def _flaw(visit: Visit, channel: Channel) -> str | None:
 
 
 def routines(visit: Visit) -> Iterator[Finding]:
-    """Who is held up by what the other checks found, or by a folder, a skill or a review."""
+    """Who is held up by what the other checks found, or by a folder, a skill or a standstill."""
     homes = {each.space.id: each for each in visit.home.each()}
     held_up: dict[str, list[str]] = defaultdict(list)
     for use in visit.uses:
@@ -162,11 +168,24 @@ def routines(visit: Visit) -> Iterator[Finding]:
             held_up[lack].append(use.routine.name)
     for lack, names in [*held_up.items()][:_MOST_CAUSES]:
         yield fault("Routines", f"{first_few(names)} cannot run: {lack}")
-    if unapproved := [use.routine.name for use in visit.uses if use.needs_review]:
-        detail = f"Waiting for your review: {first_few(unapproved)}."
-        fix = "Read what each may do, and approve it. `rota grant ROUTINE` does that."
-        yield Finding("Routines", State.WARNING, detail, fix)
-    if not visit.uses:
-        yield Finding("Routines", State.UNUSED, "None is active on this computer.")
-    elif not (held_up or unapproved):
+    standing = _at_a_standstill(visit)
+    for why, names in standing.items():
+        fix = "See the Inbox for the cause and the next step. `rota inbox` shows it."
+        yield Finding("Routines", State.WARNING, f"{why}: {first_few(names)}.", fix)
+    if held_up or standing:
+        return
+    if visit.uses:
         yield Finding("Routines", State.OK, f"All have what they need here ({len(visit.uses)}).")
+    else:
+        yield Finding("Routines", State.UNUSED, "None is active on this computer.")
+
+
+def _at_a_standstill(visit: Visit) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = defaultdict(list)
+    for space in (each.space for each in visit.home.each()):
+        for view in routines_and_agents(space):
+            if view.here and view.about.paused_reason != inbox.PAUSED_BY_USER:
+                kinds = {item.kind for item in inbox.attention(view, space.now())}
+                for kind in sorted(kinds & _STANDSTILLS.keys()):
+                    found[_STANDSTILLS[kind]].append(view.about.name)
+    return found

@@ -15,6 +15,10 @@ from rota_sync.space import Space
 
 _NOTICEABLE: Final = 30
 _HARMFUL: Final = 300
+_IF_IT_LASTS: Final = (
+    "If that lasts over a minute, it may lack the proxy or the certificates that this shell has. "
+    "Start it again from here. `rota service install` does that."
+)
 
 
 def relay(visit: Visit) -> Iterator[Finding]:
@@ -34,12 +38,16 @@ def relay(visit: Visit) -> Iterator[Finding]:
 
 
 def _of_a_space(visit: Visit, space: Space, gaps: list[float]) -> Iterator[Finding]:
+    before = sync_status(space)  # The greeting may clear its problem.
     try:
         asyncio.run(_greet(space, gaps))
     except SyncError as error:
         yield fault("Relay", str(error))
     else:
-        yield _standing(space)
+        yield (found := _standing(space))
+        if found.state == State.OK and before.problem and visit.home.is_up:
+            detail = f"The running Rota is not connected, though. It says: {before.problem}"
+            yield Finding("Relay", State.WARNING, detail, _IF_IT_LASTS)
     if problem := watchdog.problem(visit.home.in_space(space)):
         yield Finding("Relay", State.BROKEN, "The watchdog cannot alert you.", problem)
 

@@ -8,16 +8,16 @@ from rota_engine.model.routine import Routine
 from rota_engine.rules import powers
 from rota_engine.views import routines
 from rota_engine.views.editing import routine_of
+from rota_sync.space import Space
 
 
 @dataclass(frozen=True)
 class Use:
-    """An active routine that this computer holds or stands by for."""
+    """An active routine or agent that this computer holds or stands by for."""
 
     space: str
     routine: Routine
     powers: Powers
-    needs_review: bool
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,15 @@ class Visit:
     live: bool
 
 
+def routines_and_agents(space: Space) -> list[routines.RoutineView]:
+    return routines.listing(space) + [view for view in routines.others(space) if view.is_agent]
+
+
 def uses_in(home: Home) -> list[Use]:
     found = []
     for space in (each.space for each in home.each()):
-        for view in routines.listing(space):
+        for view in routines_and_agents(space):
             if view.about.enabled and (view.here or view.about.standby == space.device):
                 routine = routine_of(space, view.id)
-                needs_review = view.here and view.about.needs_review
-                found.append(Use(space.id, routine, powers.asked(routine), needs_review))
+                found.append(Use(space.id, routine, powers.asked(routine)))
     return found
