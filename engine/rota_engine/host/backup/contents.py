@@ -20,8 +20,8 @@ SIGN_INS: Final = tuple(
 )
 
 IN_THE_CLEAR: Final = (
-    "Without a passphrase, whoever can read a backup has your routines, results and chats, your "
-    "API keys, passwords and sign-ins, and can act as this device."
+    "Without a passphrase, whoever can read a backup has your routines, results and chats, and "
+    "any API keys, passwords and sign-ins in it, and can act as this device."
 )
 
 
