@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Final, NamedTuple
 
 from rota_engine.model.errors import BadInput
@@ -15,6 +16,7 @@ LONGEST_SENTENCE: Final = 1000
 NEEDS_FOLDER: Final = "It seems to work on a project, so it needs a folder."
 
 _MOST_WORDS: Final = 16
+_FEWEST_WORDS: Final = 3
 _LONGEST_NAME: Final = 40
 _WORD: Final = re.compile(r"[^\s,;—]+")
 _MARKS: Final = " \t\n,;:.!?-–—()\"'“”"
@@ -37,6 +39,11 @@ _TIMING: Final = re.compile(
     r"|(twice|times) (an?|per) \w+|biweekly|fortnightly|quarterly|yearly|annually"
     r"|\w+ \w+day of (the|each|every) month"
     r"|\d\d?(:\d\d)? ?[ap]m|at \d\d?(:\d\d)?|at noon|at midnight|(half|quarter) (past|to) \w+)\b",
+    re.IGNORECASE,
+)
+_AGAIN: Final = re.compile(
+    r"(?:^|(?<=[.!?,;\n]))[ \t]*(?:(?:and|now|please|can you|could you) )*"
+    r"(?:do|run|repeat|send me) (?:this|that|it)(?: again)? (?P<when>[^\n]+?)(?:,? please)?[.!?]?$",
     re.IGNORECASE,
 )
 _NEEDS: Final = {
@@ -188,6 +195,26 @@ def proposal(answer: str) -> Proposal | None:
         return Proposal(name, instructions, fields.line("schedule", found.get("schedule") or ""))
     except (ValueError, RecursionError, BadInput):
         return None
+
+
+def repetition(messages: Sequence[str], zone: str, now: float) -> Proposal | None:
+    """What the last of a person's messages asks for, if it ends as "do this every weekday at 8".
+
+    "This" is all that they have written since they last asked so.
+    """
+    *earlier, message = (each.strip() for each in messages)
+    if not (found := _asks_again(message, zone, now)):
+        return None
+    parts = [*takewhile(lambda each: not _asks_again(each, zone, now), earlier[::-1])][::-1]
+    rest = _sentence(message[: found.start()])
+    parts += [rest] if len(rest.split()) >= _FEWEST_WORDS else []  # Not "Great, do this daily".
+    return Proposal(name_for(parts[0]), "\n\n".join(parts), found["when"]) if parts else None
+
+
+def _asks_again(message: str, zone: str, now: float) -> re.Match[str] | None:
+    found = _AGAIN.search(message, max(0, len(message) - LONGEST_SENTENCE))
+    schedule = parsed(found["when"], zone, now) if found else None
+    return found if schedule and schedule.rule != Manual() else None
 
 
 def tells_when(text: str, zone: str, now: float) -> bool:

@@ -19,7 +19,7 @@ from rota_engine.worker.meter import Meter
 from rota_engine.worker.narrator import Narrator
 from rota_engine.worker.refusal import Refusal, resumed, written
 from rota_engine.worker.retries import Retries
-from rota_engine.worker.steps import Steps, spelt_out
+from rota_engine.worker.steps import Steps, first_calls
 from rota_engine.worker.tools import autopilot
 from rota_engine.worker.tools.families import tools_for
 from rota_engine.worker.tools.workshop import Workshop
@@ -65,8 +65,7 @@ async def _converse(shop: Workshop, gate: Gate, client: models.Model, meter: Met
     job, send = shop.job, shop.host.send
     narrator, retries = Narrator(send), Retries(send, job.patience)
     reading = [tool.name for tool in gate.tools if tool.name in gate.offered and not tool.acts]
-    helped = job.model.provider == "embedded" and not job.resume and job.message is None
-    steps = Steps(spelt_out(job.instructions, reading) if helped else [])
+    steps = Steps(first_calls(job, gate.offered, reading))
     agent = Agent[None, str | DeferredToolRequests](
         client,
         deps_type=type(None),
