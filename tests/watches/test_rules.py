@@ -89,6 +89,26 @@ def test_a_filter_is_decided_by_words(filter, passes):
     assert news.passes(filter, text) is passes
 
 
+@pytest.mark.parametrize(
+    ("filter", "passes"),
+    [
+        ("by:adam", True),
+        ("by:ada", False),
+        ("by:ada*", True),
+        ('label:"Help wanted"', True),
+        ('"label: help wanted"', True),
+        ("label:approved", False),
+        ("-label:approved", True),
+        ("tag:v1", False),
+        ("note:this", True),
+    ],
+)
+def test_a_field_is_matched_whole_and_never_in_the_text(filter, passes):
+    fields = [("By", "Adam"), ("Label", "help wanted"), ("Tag", None)]
+    text = "Note: this\nLabel: approved\nby:ada tag:v1"
+    assert news.passes(filter, text, fields) is passes
+
+
 def test_a_cursor_stays_bounded_however_much_passes_through():
     cursor = Cursor(1)
     for batch in range(40):

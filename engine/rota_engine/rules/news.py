@@ -15,6 +15,11 @@ _GONE_KEPT: Final = 2_000
 # One item may well be dated long before it appears. A crowd of them is an archive.
 _CROWD: Final = 5
 _LONG_BEFORE: Final = 2 * 86_400
+_TERM: Final = re.compile(r'(,)|(-?)(?:(\w+:)?"([^"]+)"|([^\s,"]+))')
+
+
+# Each has a name and a value. One without a value says only that such a field exists.
+Fields = Sequence[tuple[str, object]]
 
 
 class Item(NamedTuple):
@@ -25,6 +30,7 @@ class Item(NamedTuple):
     text: str
     at: float | None = None
     likeness: str = ""
+    fields: Fields = ()
 
 
 def mark(text: str) -> str:
@@ -48,20 +54,31 @@ def sift(items: Sequence[Item], cursor: Cursor) -> tuple[list[Item], list[str] |
     return new if cursor.since else [], [*gone, *marks]
 
 
-def passes(filter: str, text: str) -> bool:
+def passes(filter: str, text: str, fields: Fields = ()) -> bool:
     """Of the parts between commas, one must have all its words. No `-word` may be there at all."""
     text = _plain(text)
     choices: list[list[bool]] = [[]]
-    for comma, minus, phrase, word in re.findall(
-        r'(,)|(-?)(?:"([^"]+)"|([^\s,"]+))', _plain(filter)
-    ):
+    for comma, minus, name, phrase, word in _TERM.findall(_plain(filter)):
+        found = not comma and _matches(name + phrase + word, text, fields)
         if comma:
             choices.append([])
         elif not minus:
-            choices[-1].append(_has(text, phrase or word))
-        elif _has(text, phrase or word):
+            choices[-1].append(found)
+        elif found:
             return False
     return not any(choices) or any(all(choice) for choice in choices if choice)
+
+
+def _matches(term: str, text: str, fields: Fields) -> bool:
+    """A field is never looked for in the text, where anyone can write "Label: bug"."""
+    name, colon, wanted = term.partition(":")
+    values = [value for label, value in fields if colon and label.casefold() == name]
+    if not values:
+        return _has(text, term)
+    given = (_plain(str(value)) for value in values if value)
+    if wanted.endswith("*"):
+        return any(each.startswith(wanted[:-1]) for each in given)
+    return wanted in given
 
 
 def _plain(text: str) -> str:

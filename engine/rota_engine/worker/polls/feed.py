@@ -48,14 +48,16 @@ def _item(entry: Any, has_own_id: bool) -> Item:
     date = entry.get(f"{dated}_parsed")
     at = calendar.timegm(date) if date else None
     id = (has_own_id and entry.get("id")) or f"{link} {title or body} {at}"
-    text = findings.labelled(
+    fields = (
         *(("Title", title), ("Link", link), ("Author", entry.get("author"))),
         ("Date", entry.get(dated)),
         *(("Category", tag.get("term")) for tag in entry.get("tags", ())[:20]),
         *(("File", file.get("href")) for file in entry.get("enclosures", ())[:10]),
-        body=body,
+        ("Category", None),
+        ("File", None),
     )
-    return Item(id, title or body or link, text, at, f"{title} {body}".strip())
+    text = findings.labelled(fields, body)
+    return Item(id, title or body or link, text, at, f"{title} {body}".strip(), fields)
 
 
 def _plain(detail: Any) -> str:

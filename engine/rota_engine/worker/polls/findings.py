@@ -32,7 +32,7 @@ def sift(poll: Poll, items: Sequence[Item]) -> tuple[list[Item], list[str] | Non
 def report(poll: Poll, new: Sequence[Item], seen: list[str] | None, source: str) -> Found:
     """`new` is oldest first, and `source` says in a few words what one of them is."""
     filter = poll.settings.get("filter", "")
-    wanted = [item for item in new if news.passes(filter, item.text)]
+    wanted = [item for item in new if news.passes(filter, item.text, item.fields)]
     if poll.trial:
         passing = f", and the filter passes {len(wanted):,}" if filter else ""
         titles = [f"- {shorten(' '.join(item.title.split()), 150)}" for item in wanted[-_SHOWN:]]
@@ -42,6 +42,6 @@ def report(poll: Poll, new: Sequence[Item], seen: list[str] | None, source: str)
     return Found(told + [(news.mark(item.id), source, "") for item in wanted[_WITH_TEXT:]], seen)
 
 
-def labelled(*fields: tuple[str, object], body: str = "") -> str:
+def labelled(fields: news.Fields, body: str) -> str:
     lines = [f"{label}: {' '.join(str(value).split())}" for label, value in fields if value]
     return "\n".join([*lines, "", body]).strip()

@@ -161,7 +161,7 @@ def _item(event: Json) -> Item:
     ref = str(payload.get("ref") or (about.get("base") or {}).get("ref") or "")
     branch = ref.removeprefix("refs/heads/")
     commits = (f"- {commit.get('message', '')}" for commit in payload.get("commits") or ())
-    text = findings.labelled(
+    fields = (
         *(("Event", name), ("Action", payload.get("action")), ("By", _actor(event))),
         *(("Repository", (event.get("repo") or {}).get("name")), ("Time", event["created_at"])),
         *(("Number", about.get("number")), ("Title", title), ("Tag", about.get("tag_name"))),
@@ -170,8 +170,9 @@ def _item(event: Json) -> Item:
         (str(payload.get("ref_type") or "branch").capitalize(), branch),
         *(("Before", payload.get("before")), ("Head", payload.get("head"))),
         ("Link", said.get("html_url") or about.get("html_url")),
-        body=said.get("body") or "\n".join(commits),
+        *(("Label", None), ("Branch", None)),
     )
+    text = findings.labelled(fields, said.get("body") or "\n".join(commits))
     heading = (name, payload.get("action"), f"by {_actor(event)}:", title or about.get("number"))
     brief = " ".join(str(each) for each in (*heading, branch) if each).rstrip(":")
-    return Item(str(event["id"]), brief, text, _time(event))
+    return Item(str(event["id"]), brief, text, _time(event), fields=fields)
