@@ -112,6 +112,17 @@ def test_another_device_starts_a_chat_on_a_runner_and_watches_the_answer(rota, s
     assert (asking.wait().status, watching.wait().status) == (1, 0)
 
 
+def test_a_chat_says_what_its_runner_lacks(rota, server, scripted):
+    scripted([], rota)
+    rota.up()
+    server.up()
+    with (said := server.home / "said").open("w") as file:
+        server.start("chat", "--new", "Hum", "--on", "laptop", "--model", "gone", stderr=file)
+    (item,) = until(lambda: server.json("inbox"))
+    assert item["text"].startswith("It cannot move to laptop yet.") and "gone" in item["text"]
+    until(lambda: "It cannot move to laptop yet." in said.read_text())
+
+
 def test_messages_and_runs_queue_behind_an_answer_and_none_is_dropped(rota, haiku, scripted):
     model = scripted([Hang("One."), "Two.", "A haiku."], rota)
     rota.up()

@@ -9,6 +9,7 @@ from rota_engine.model.run import Outcome, Status
 from rota_engine.ops import chats, routines, runs
 from rota_engine.rules import admission
 from rota_engine.views import chats as chat_views
+from rota_engine.views import inbox
 from rota_engine.views import routines as listed
 from rota_engine.views.ledger import Ledger
 from tests.sim import user
@@ -98,6 +99,24 @@ def test_four_run_at_once_and_the_rest_queue_even_with_missed_skip(world, a):
     assert sorted(user.statuses(a, id) for id in ids) == [["queued"]] * 2 + [["running"]] * 4
     world.wait(200)
     assert [user.statuses(a, id) for id in ids] == [["completed"]] * 6
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (routines.pause, admission.PAUSED),
+        (routines.delete, admission.DELETED),
+        (lambda space, id: routines.edit(space, id, {"schedule": "manual"}), admission.CHANGED),
+    ],
+)
+def test_a_queued_slot_that_no_longer_counts_leaves_an_entry(world, a, change, reason):
+    ids = [user.create(a) for _ in range(5)]
+    a.machine.run_takes = 100
+    world.wait_for_slots()
+    (id,) = (id for id in ids if user.statuses(a, id) == ["queued"])
+    change(a.space, id)
+    world.wait_for_slots(2)
+    assert entries(a, id) == [("skipped", reason, 1)]
 
 
 def test_a_start_that_was_accepted_before_an_outage_does_not_become_a_fifth_run(world):
@@ -286,3 +305,14 @@ def test_a_clock_that_is_ahead_of_the_relays_does_not_empty_the_trash(world):
     a.set_clock(40 * DAY)
     world.wait(120)
     assert [view.id for view in listed.listing(a.space, deleted=True)] == [id]
+
+
+def test_a_single_time_that_passes_during_a_pause_is_in_the_inbox_until_it_runs(world, a):
+    id = user.create(a, schedule="in 10 minutes")
+    routines.pause(a.space, id)
+    world.wait(3600)
+    routines.resume(a.space, id)
+    assert ["it did not run" in item.text for item in inbox.items(a.space)] == [True]
+    runs.request(a.space, id)
+    world.wait(600)
+    assert [item.kind for item in inbox.items(a.space)] == ["result"]

@@ -28,6 +28,20 @@ def arrivals(count):
     return [events.Arrival(f"item {n}", "A feed", SECRET) for n in range(count)]
 
 
+@pytest.mark.parametrize("for_good", [False, True])
+def test_a_follower_says_when_its_leader_is_deleted(world, for_good):
+    a, b, leader = with_a_routine(world, "RR")
+    follower = user.create(b, schedule="manual", triggers=f"after routine={leader} on=completed")
+    world.run_until_quiet()
+    (routines.purge if for_good else routines.delete)(a.space, leader)
+    world.run_until_quiet()
+    assert "was deleted" in listed.get(b.space, follower).about.troubles[0]
+    if not for_good:
+        routines.undelete(a.space, leader)
+        world.run_until_quiet()
+        assert not listed.get(b.space, follower).about.troubles
+
+
 def test_each_outcome_starts_a_follower_on_a_device_that_was_asleep_once_and_in_order(world):
     a, b, leader = with_a_routine(world, "RR")
     follower = user.create(b, schedule="manual", triggers=f"after routine={leader} on=completed")

@@ -11,7 +11,6 @@ from rota_engine.host.transcripts import joined
 from rota_engine.model.event import Event, Result, Text
 from rota_engine.model.facts import Run
 from rota_engine.model.run import Status
-from rota_engine.rules import admission
 from rota_engine.rules.wording import duration
 from rota_engine.views.runs import RunView
 
@@ -50,12 +49,7 @@ class LiveView:
             self._step(dim(f"Running on {run.device}."))
         elif run.status == Status.QUEUED:
             self._doing = f"Waiting for {run.device}"
-            if run.reason in (
-                admission.QUEUED,
-                admission.NO_RELAY,
-                admission.SET_ASIDE,
-                admission.BUSY,
-            ):
+            if run.reason and run.reason != f"{self._doing}.":
                 self._doing = "Waiting"
                 self._step(yellow(run.reason))
 

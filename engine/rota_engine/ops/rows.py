@@ -6,6 +6,7 @@ from rota_engine.model.routine import Routine
 from rota_engine.model.run import Status
 from rota_engine.rules.fields import folded
 from rota_engine.rules.schedule import next_slot
+from rota_engine.rules.triggers import leaders
 from rota_engine.rules.wording import describe
 from rota_engine.views import autopilot, boards, links, refusals, webhooks
 from rota_engine.views import watches as watch_views
@@ -17,6 +18,7 @@ from rota_sync.encoding import pack
 from rota_sync.space import Space
 
 _RECENT = 10
+_ORPHANED = "It runs after a routine that was deleted. Restore that one, or remove the trigger."
 
 
 def write(ledger: Ledger, routine: Routine) -> None:
@@ -68,14 +70,15 @@ def _follow_links(space: Space, id: str, before: Summary | None, after: Summary 
     space.store.many("DELETE FROM settings WHERE key = ?", links.keys(space, id, old[0]))
     space.store.many("REPLACE INTO settings VALUES (?, 'true')", links.keys(space, id, new[0]))
     named = (link.partition(" ")[0] for link in (*old[0], *new[0]))
-    naming = (*links.to(space, id, links.ROUTINE), *links.to(space, id, links.MEMBER))
+    ways = (links.ROUTINE, links.MEMBER, links.FOLLOWER)
+    naming = (other for how in ways for other in links.to(space, id, how))
     for other in sorted({*named, *naming}):
         space.touch(other)
 
 
 def _shared(ledger: Ledger, routine: Routine) -> str:
     if not routine.is_agent:
-        return ""
+        return "deleted" * ledger.deleted
     tasks = [card.edition for card in boards.owed(ledger)]
     own = (routine.instructions, routine.model, routine.tools, routine.duties, routine.state)
     contact = ledger.top(kinds.CONTACT)
@@ -122,15 +125,18 @@ def _summary(ledger: Ledger, routine: Routine) -> Summary:
         standby_lacks=_standby_lacks(ledger, routine),
         owner=ledger.owner if ledger.claim and ledger.owner != ledger.claim.author else None,
         queued=len(ledger.events),
-        troubles=[*watch_views.troubles(ledger), *webhooks.troubles(ledger)]
-        if routine.triggers
-        else None,
+        troubles=_troubles(ledger, routine) if routine.triggers else None,
         agent=routine.agent or None,
         links=links.of(None if ledger.deleted else routine, owed_to) or None,
         shared=_shared(ledger, routine),
         queued_since=ledger.events[0].due if ledger.events else None,
         aside=boards.steps_aside(ledger),
     )
+
+
+def _troubles(ledger: Ledger, routine: Routine) -> list[str]:
+    orphaned = any(Ledger(ledger.space, id).deleted for id in leaders(routine.started_by))
+    return [*watch_views.troubles(ledger), *webhooks.troubles(ledger), *[_ORPHANED] * orphaned]
 
 
 def _standby_lacks(ledger: Ledger, routine: Routine) -> list[str] | None:

@@ -17,6 +17,7 @@ from rota_engine.ops import (
     webhooks,
 )
 from rota_engine.ops import spend as spend_ops
+from rota_engine.views import links
 from rota_engine.views.ledger import IN_CHAT, RUNS, Ledger
 from rota_sync.space import Space
 
@@ -52,6 +53,8 @@ def settle(space: Space, subject: str) -> None:
         space.facts.drop("subject = ? AND kind != ?", subject, kinds.PURGE)
         space.documents.drop(subject)
         space.store.drop_settings(ending=space.own(f" of {subject}"))
+        for follower in links.to(space, subject, links.FOLLOWER):
+            space.touch(follower)
     elif ledger.counts:
         _tidy(ledger)
         if kinds.START in ledger.counts:

@@ -102,7 +102,7 @@ _FACTS = {
 
 CURRENT_SPACE = "space"
 # Raised when `settle` writes other rows than before, so that older ones are worked out again.
-_ROWS_SETTING, _ROWS_VERSION = "rows", 3
+_ROWS_SETTING, _ROWS_VERSION = "rows", 4
 
 
 def _settle(space: Space, subject: str) -> None:

@@ -3,6 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rota_engine.model.facts import Run
+from rota_engine.model.run import Status
+from rota_engine.model.schedule import Once, Schedule
 from rota_engine.rules import admission
 from rota_engine.rules.wording import relative
 from rota_engine.views import deliveries, refusals, routines, runs
@@ -13,6 +16,10 @@ from rota_sync.space import Space
 
 # What `paused` holds when a person did it, which needs nobody's attention.
 PAUSED_BY_USER = "Paused by the user."
+_PASSED = (
+    "Its time passed while it was paused or not installed, so it did not run. "
+    "Run it now, or give it another time."
+)
 # Waits that end by themselves soon, or that have an item of their own.
 _PASSING_OR_TOLD = (
     *(admission.BUSY, admission.QUEUED, admission.PROBING),
@@ -37,13 +44,14 @@ def items(space: Space, most_results: int = 100, local: Sequence[Item] = ()) -> 
     by_id = {view.id: view for view in (*listed, *chats)}
     unread = sorted((v for v in by_id.values() if v.about.unread), key=lambda v: -v.about.last_word)
     results = [
-        Item("result", view, each.run.result or each.run.reason or "", each)
+        Item("result", view, _gist(each.run), each)
         for view in unread[:most_results]
         for each in runs.unread_of(Ledger(space, view.id), max(10, 2 * most_results // len(unread)))
     ]
     results.sort(key=lambda item: -((item.run and item.run.run.ended) or 0))
     now = space.now()
     needs = [item for v in by_id.values() if not v.standalone for item in attention(v, now)]
+    needs += [Item("move", v, v.cannot_move) for v in chats if v.standalone and v.cannot_move]
     needs += [
         Item("permission", view, each.run.run.reason or "", each.run)
         for view in by_id.values()
@@ -82,11 +90,26 @@ def attention(view: RoutineView, now: float) -> Iterator[Item]:
         yield Item(
             "standby", view, f"Its standby cannot take over. {' '.join(about.standby_lacks)}"
         )
-    if view.moving_to and about.missing:
-        lacking = " ".join(about.missing)
-        yield Item("move", view, f"It cannot move to {view.moving_to.name} yet. There: {lacking}")
+    if view.cannot_move:
+        yield Item("move", view, view.cannot_move)
     elif not view.device and not view.moving_to and about.enabled:
         yield Item("move", view, "It is not installed, so it does not run. Install it on a runner.")
+    if _passed_unrun(view, now):
+        yield Item("problem", view, _PASSED)
+
+
+def _gist(run: Run) -> str:
+    """An answer may claim a success that the run did not have."""
+    texts = (run.result, run.reason) if run.status == Status.COMPLETED else (run.reason, run.result)
+    return next(filter(None, texts), "")
+
+
+def _passed_unrun(view: RoutineView, now: float) -> bool:
+    about = view.about
+    if view.next_run or view.overdue or view.activity or not (view.device and about.enabled):
+        return False
+    rule = Schedule.from_json(about.stored_schedule).rule
+    return isinstance(rule, Once) and (about.last_run or 0) < rule.at < now
 
 
 def _about_sync(space: Space) -> Iterator[Item]:

@@ -84,6 +84,13 @@ class RoutineView(NamedTuple):
     def is_agent(self) -> bool:
         return self.id.startswith("agent-")
 
+    @property
+    def cannot_move(self) -> str | None:
+        """What the runner that it was sent to still lacks."""
+        if not (self.moving_to and self.about.missing):
+            return None
+        return f"It cannot move to {self.moving_to.name} yet. There: {' '.join(self.about.missing)}"
+
 
 _ROWS = """
 SELECT r.id, summary, holder, due, settled_at, deleted, open, w.reason

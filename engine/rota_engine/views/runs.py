@@ -12,6 +12,7 @@ from rota_engine.model.facts import Run
 from rota_engine.model.occurrence import CHAT, DRY_RUN, QUEUING, Occurrence, event_of, slot_time
 from rota_engine.model.run import Status
 from rota_engine.rules import admission
+from rota_engine.views import routines
 from rota_engine.views.ledger import Ledger
 from rota_sync.facts import Fact
 from rota_sync.space import Space
@@ -170,11 +171,12 @@ def _queued(ledger: Ledger) -> list[RunView]:
     if waiting and (due := slot_time(waiting[0])) and not ledger.runs_of(waiting[0]):
         occurrences.append(Occurrence.slot(ledger.id, due))
     devices = space.devices() if occurrences else {}
+    unmoved = _why_unmoved(ledger) if occurrences and not ledger.holder else None
     views = []
     for each in occurrences:
         device = devices.get(each.target or ledger.holder or "")
         name = device.name if device else "a runner"
-        status, reason = Status.QUEUED, waiting[1] if waiting else f"Waiting for {name}."
+        status, reason = Status.QUEUED, waiting[1] if waiting else unmoved or f"Waiting for {name}."
         if ledger.stop_asked(each.key):
             status, reason = Status.CANCELLED, admission.STOPPED
         elif each.expires is not None and space.now() > each.expires:
@@ -182,3 +184,8 @@ def _queued(ledger: Ledger) -> list[RunView]:
         run = Run(each.trigger, name, status, each.due, began=False, reason=reason)
         views.append(RunView(each.key.partition(":")[2], ledger.id, each.key, each.due, run))
     return views
+
+
+def _why_unmoved(ledger: Ledger) -> str | None:
+    view = routines.get(ledger.space, ledger.id) if ledger.routine else None
+    return view.cannot_move if view else None

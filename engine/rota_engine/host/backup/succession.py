@@ -90,7 +90,7 @@ def _pass_over(space: Space, id: str) -> None:
         space.store.settle()
         query = "SELECT armed FROM routines WHERE space = ? AND id = ?"
         ledger, (armed,) = Ledger(space, id), space.store.rows(query, space.id, id)[0]
-        missed, occurrences = planning.gather(ledger, armed, space.now())
+        missed, occurrences, _ = planning.gather(ledger, armed, space.now())
         if not (fresh := [each for each in occurrences if each.key not in passed]):
             return
         entries = journal.Entries(ledger, name)

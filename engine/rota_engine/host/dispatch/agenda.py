@@ -83,13 +83,14 @@ class Agenda:
         if (unsure := self._held[admission.SET_ASIDE]) and not intake.may_lack_a_start(space):
             freed += unsure
         found = []
-        query = f"SELECT armed, due {_MINE} AND id = ? AND (asked OR +due <= ?)"
+        query = f"SELECT armed, due, asked OR due <= ? {_MINE} AND id = ?"
         for id in self._unsettled | dict.fromkeys(freed):
             ledger = Ledger(space, id)
-            if (row := self._store.row(query, space.id, device, id, due_by)) is None:
+            row = self._store.row(query, due_by, space.id, device, id)
+            if row is None or not (row[2] or planning.cut_short(ledger, row[0])):
                 self._release(ledger, now)
                 continue
-            armed, due = row
+            armed, due, _ = row
             work = planning.gather(ledger, armed if self._scheduled else None, now)
             if work.any:
                 found.append((due or 0, Item(ledger, work)))

@@ -6,7 +6,7 @@ from rota_engine.host.dispatch.conditions import Conditions
 from rota_engine.host.dispatch.journal import Entries
 from rota_engine.host.sources import slots
 from rota_engine.model.facts import occurrence_of
-from rota_engine.model.occurrence import APPROVAL, CHAT, QUEUING, Occurrence, trigger_of
+from rota_engine.model.occurrence import APPROVAL, CHAT, QUEUING, Occurrence, slot_time, trigger_of
 from rota_engine.rules import admission
 from rota_engine.rules.admission import Situation, Skip, Start, Wait
 from rota_engine.views import agents, autopilot, boards, grants, spend
@@ -14,14 +14,17 @@ from rota_engine.views.ledger import Ledger
 from rota_engine.views.running import forbidden
 from rota_sync.facts import Fact
 
+_IN_LINE = (admission.QUEUED, admission.BUSY, admission.PROBING)
+
 
 class Work(NamedTuple):
     missed: slots.Missed | None
     occurrences: list[Occurrence]
+    dropped: Occurrence | None = None
 
     @property
     def any(self) -> bool:
-        return bool(self.missed or self.occurrences)
+        return bool(self.missed or self.occurrences or self.dropped)
 
     @property
     def first_key(self) -> str:
@@ -48,7 +51,16 @@ def gather(ledger: Ledger, armed: float | None, now: float) -> Work:
             timed = [each for each in coming if each and each.due <= now]
     # A refused run goes on before a later one can take its place.
     asked = sorted([*timed, *ledger.requests], key=lambda each: each.trigger != APPROVAL)
-    return Work(missed, [*asked, *queued])
+    return Work(missed, [*asked, *queued], None if armed is None else cut_short(ledger, armed))
+
+
+def cut_short(ledger: Ledger, armed: float) -> Occurrence | None:
+    """The slot that was waiting for its turn, if it no longer counts. It is owed an entry."""
+    waiting = ledger.waiting
+    if not (waiting and waiting[1] in _IN_LINE and (due := slot_time(waiting[0]))):
+        return None
+    counts = due > armed and ledger.routine and not (ledger.routine.paused or ledger.deleted)
+    return None if counts or ledger.runs_of(waiting[0]) else Occurrence.slot(ledger.id, due)
 
 
 def plan(
@@ -64,6 +76,9 @@ def plan(
     assert routine
     me = space.devices()[space.device]
     entries = Entries(ledger, me.name)
+    if work.dropped:
+        why = admission.PAUSED if routine.paused else admission.CHANGED
+        entries.skip(work.dropped, Skip(admission.DELETED if ledger.deleted else why))
     if missed := work.missed:
         first = Occurrence.slot(ledger.id, missed.first)
         entries.skip(first, Skip(admission.MISSED), missed.last, missed.slots)

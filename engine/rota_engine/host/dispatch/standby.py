@@ -103,7 +103,7 @@ class Standby:
         """The row still names a slot that a holder whose clock is a moment ahead has started."""
         if row.due is None or row.due > now:
             return row.due or inf
-        missed, occurrences = planning.gather(ledger, row.armed, now)
+        missed, occurrences, _ = planning.gather(ledger, row.armed, now)
         times = [each.due for each in occurrences if each.trigger in TIMED]
         if not (missed or times):
             with self._space.store.transaction():
