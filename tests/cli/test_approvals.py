@@ -7,6 +7,7 @@ import pytest
 from rota_engine.model.job import Resume
 from rota_engine.model.run import Status
 from tests.support import websites
+from tests.support.cli import until
 from tests.support.jobs import run_script
 from tests.support.sandbox import make_skill, require_bubblewrap
 from tests.support.scripted_model import Say, call
@@ -94,6 +95,19 @@ def test_a_trusted_device_keeps_no_power_for_an_edit_that_nobody_saw(rota, serve
     assert "only once" in server("approve", "--always", "--yes").err
     assert rota.json("grant", "Job", "--yes")["changes"]
     assert not rota.json("grant", "Job", "--show")["changes"]
+
+
+def test_a_trusted_device_answers_a_review(rota, server, shop, scripted):
+    scripted([], rota)
+    rota.ok("add", "Job", "--prompt", "Tidy.", "--folder", shop, "--mode", "edit")
+    rota.ok("grant", "Job", "--trust", "server", "--yes")
+    server.ok("sync")
+    server.ok("edit", "Job", "--prompt", "Tidy well.")
+    server.ok("grant", "Job", "--yes")
+    rota.up()
+    until(lambda: rota.json("show", "Job")["instructions"] == "Tidy well.")
+    until(lambda: not rota.json("show", "Job")["needs_review"])
+    assert rota.json("grant", "Job", "--show")["trusted"] == ["server"]
 
 
 def test_a_click_is_approved_only_for_always_and_old_numbers_hit_nothing(rota, scripted):

@@ -189,3 +189,10 @@ def test_a_trusted_device_approves_a_call_and_another_cannot(rota, server, shop,
     assert (shop / "note.txt").exists()
     shown = until(lambda: rota.json("show", "Notes"))
     assert (shown["mode"], shown["needs_review"]) == ("edit", False)
+
+
+def test_the_sites_that_the_instructions_name_are_offered(rota):
+    prompt = "Compare https://a.invalid/x with https://www.b.invalid"
+    allow = ("--allow", "browser", "--allow", "browser-site:b.invalid")
+    said = rota("add", "Compare", "--prompt", prompt, *allow).err
+    assert "--allow browser-site:a.invalid" in said and said.count("browser-site:") == 1

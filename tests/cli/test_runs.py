@@ -56,6 +56,14 @@ def test_an_empty_answer_fails_and_two_failures_in_a_row_pause(rota, haiku, scri
     assert [item["kind"] for item in rota.json("inbox")] == ["paused", "result", "result"]
 
 
+def test_the_inbox_says_why_a_run_failed_whatever_it_answered(rota, scripted):
+    scripted(["All is well."], rota)
+    rota.ok("add", "Haiku", "--prompt", "Write a haiku.", "--budget-tokens", "50")
+    run = rota("--json", "run", "Haiku").json
+    assert [item["text"] for item in rota.json("inbox")] == [run["reason"]]
+    assert "No refused call of that run" in rota("approve", run["id"][:8]).err
+
+
 def test_a_run_whose_folder_is_gone_fails_before_any_model_call(rota, scripted, tmp_path):
     model = scripted([], rota)
     (folder := tmp_path / "project").mkdir()

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import click
 
@@ -16,6 +17,11 @@ from rota_engine.ops import approvals
 from rota_engine.views import inbox, routines
 from rota_engine.views.refusals import Pending
 
+_RUN_ID = re.compile("[0-9a-f]{8,}")
+_NO_RUN = (
+    "No refused call of that run waits: it was answered, or a later run or message took its place. "
+    "`rota inbox` shows those that do."
+)
 _target = click.argument("routine", required=False, shell_complete=names.routines)
 
 
@@ -59,7 +65,13 @@ def _find(call: Call, typed: str | None) -> Pending:
     items = [item for item in inbox.items(space, 0) if item.kind == "permission"]
     found = [item.run for item in items if item.run and item.run.id.startswith(wanted)]
     if typed is not None and (len(wanted) < 4 or len(found) != 1):
-        return approvals.find(space, routines.find(space, typed, chats=True).id)
+        try:
+            named = routines.find(space, typed, chats=True)
+        except BadInput:
+            if _RUN_ID.fullmatch(wanted):
+                raise BadInput(_NO_RUN) from None
+            raise
+        return approvals.find(space, named.id)
     if len(found) == 1:
         return approvals.find(space, found[0].routine, found[0].id)
     if not found:

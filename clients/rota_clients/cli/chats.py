@@ -75,7 +75,7 @@ def _shape(call: Call, view: RoutineView) -> shapes.Shape:
 @click.argument("name")
 @click.pass_obj
 def rename(call: Call, chat: str, name: str) -> None:
-    """Rename a chat. A routine's chat has the routine's name."""
+    """Rename a chat. For a routine's chat, that renames the routine."""
     id = _find(call, chat).id
     edit(call.space, id, {"name": name})
     call.answer(_shape(call, routines.get(call.space, id)))

@@ -8,7 +8,9 @@ from rota_clients.cli.schedules import coming
 from rota_clients.cli.text import Part, bold, by_status, counted, cyan, dim, yellow
 from rota_engine.host import placement
 from rota_engine.host.local import models
+from rota_engine.model.powers import BROWSER_SITE, named
 from rota_engine.model.routine import DEFAULTS, Routine
+from rota_engine.rules import sites
 from rota_engine.rules.fields import typed
 from rota_engine.rules.schedule import upcoming
 from rota_engine.rules.wording import relative
@@ -19,6 +21,7 @@ from rota_engine.views.routines import RoutineView
 from rota_engine.views.triggers import described
 
 Row = tuple[str, layout.Line]
+_MOST_OFFERED = 10
 _FURTHER = (
     *(
         "missed",
@@ -94,6 +97,9 @@ def report(
         return
     for text in [*missing, *(item.text for item in inbox.attention(view, now))]:
         call.warn(text)
+    if offered := sites.to_offer(routine)[:_MOST_OFFERED]:
+        options = " ".join(f"--allow {named(BROWSER_SITE, each)}" for each in offered)
+        call.hint(f"The browser opens only sites that you allow. To add those named: {options}")
     if (slots or (active and routine.triggers)) and view.here and not call.home.is_up:
         call.hint("`rota up` is not running here, so nothing runs by itself until it is.")
     if verb:

@@ -35,7 +35,8 @@ def grant(
     view = routines.find(space, routine, chats=True)
     review = consent.review(call.home, view.id)
     answerers = {*review.answerers, *(find_device(space, name).id for name in trust)}
-    answerers -= {space.device, *(find_device(space, name).id for name in distrust)}
+    answerers -= {space.device} - {*review.answerers}  # A runner need not name itself.
+    answerers -= {find_device(space, name).id for name in distrust}
     named = sorted(space.devices()[id].name for id in answerers)
     call.say(bold(view.about.name), dim(f"  {review.why or 'Nothing needs review.'}"))
     _show(call, review, named)

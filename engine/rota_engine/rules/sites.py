@@ -9,6 +9,8 @@ from typing import Final
 from urllib.parse import urlsplit
 
 from rota_engine.model.errors import BadInput
+from rota_engine.model.powers import BROWSER, BROWSER_SITE, Powers, values
+from rota_engine.model.routine import Routine
 
 _USUAL_PORTS: Final = (None, 80, 443)
 _LONGEST: Final = 8192
@@ -68,6 +70,14 @@ def at(host: str, port: int | None) -> str:
 def listed(wanted: str, allowed: Iterable[str]) -> str | None:
     """The allowed site that `wanted` is, give or take "www."."""
     return next((each for each in allowed if _plain(each) == _plain(wanted)), None)
+
+
+def to_offer(routine: Routine) -> list[str]:
+    """The sites that its instructions name and its browser may not open yet."""
+    if BROWSER not in routine.switches:
+        return []
+    allowed = values(Powers(routine.switches), BROWSER_SITE)
+    return [each for each in named_in(routine.instructions) if not listed(each, allowed)]
 
 
 def named_in(instructions: str) -> list[str]:

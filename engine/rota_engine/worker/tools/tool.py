@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Final, NamedTuple
 
 SECONDS_A_CALL: Final = 20.0
-NOT_GIVEN: Final = "this routine was not given that tool"
+NOT_GIVEN: Final = "this run was not given that tool"
 
 # Each power that a call needs, with the reason to give if the job lacks it.
 Needs = Mapping[str, str]
