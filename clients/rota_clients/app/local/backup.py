@@ -12,7 +12,7 @@ from typing import TypeVar
 import flet as ft
 
 from rota_clients.app import words
-from rota_clients.app.parts import kit
+from rota_clients.app.parts import kit, options
 from rota_clients.app.parts.dialogs import Dialog
 from rota_clients.app.parts.live import live
 from rota_clients.app.session import App
@@ -62,13 +62,17 @@ def _create(app: App, home: Home) -> None:
         file, passphrase = dialog["file"], dialog["passphrase"]
         if passphrase != dialog["again"]:
             raise BadInput("The two passphrases differ. Type them again.", "again")
-        made = await _aside(home, lambda own: creating.create(own, file, passphrase or None))
+        secrets = bool(dialog["secrets"])
+        made = await _aside(
+            home, lambda own: creating.create(own, file, passphrase or None, secrets=secrets)
+        )
         said = f"Backed up to {made.file} ({words.size(made.size)})."
         app.say(" ".join([said, *made.left_out]), error=bool(made.left_out))
 
     dialog.show(
         "Back up this computer",
         dialog.text("file", "File to write", str(Path.home() / "rota.backup"), required=True),
+        options.flag(dialog, "secrets", "With secrets", "API keys, passwords, sign-ins.", on=True),
         IN_THE_CLEAR,
         dialog.text("passphrase", "Passphrase", password=True),
         dialog.text("again", "Once more", password=True),

@@ -1,6 +1,7 @@
 """Settings: this computer's connectors."""
 
 import asyncio
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import flet as ft
 
 from rota_clients.app import theme, words
-from rota_clients.app.parts import kit
+from rota_clients.app.parts import kit, options
 from rota_clients.app.parts.dialogs import Dialog, copy_button
 from rota_clients.app.parts.lists import entry, paged
 from rota_clients.app.parts.live import bound, live
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from rota_engine.mcp.oauth import SignIn
 
 _LINES: dict[str, Any] = {"multiline": True, "max_lines": 6}
+_SCOPES = "With spaces between. Empty means those that the server suggests."
 
 
 def section(app: App, home: Home) -> ft.Control:
@@ -72,13 +74,28 @@ def _add(app: App, home: Home) -> None:
     def is_address() -> bool:
         return "://" in dialog["target"].strip().partition(" ")[0]
 
+    def is_command() -> bool:
+        return bool(dialog["target"].strip()) and not is_address()
+
+    def signs_in() -> bool:
+        return is_address() and dialog["how"] in ("auto", "client")
+
     def by_hand() -> bool:
         return is_address() and dialog["how"] == "client"
+
+    def redirect() -> str:
+        if not by_hand():
+            return ""
+        from rota_engine.mcp.oauth import USUAL_CALLBACK_PORT
+
+        port = dialog["port"].strip() or USUAL_CALLBACK_PORT
+        return f"Register http://localhost:{port}/callback with the provider."
 
     async def add() -> None:
         connector = typed.target(dialog["name"], [dialog["target"]])
         if not is_address():
-            connector = replace(connector, env=typed.pairs("env", dialog["env"].splitlines()))
+            env = typed.pairs("env", dialog["env"].splitlines())
+            connector = replace(connector, env=env, cwd=dialog["cwd"].strip())
         elif dialog["how"] == "token":
             connector = typed.with_token(connector, dialog["token"])
         elif dialog["how"] == "headers":
@@ -87,7 +104,13 @@ def _add(app: App, home: Home) -> None:
         elif by_hand():
             client = (dialog["client_id"].strip(), dialog["client_secret"].strip())
             connector = replace(connector, client_id=client[0], client_secret=client[1])
-        added.append(await setup.add(home, typed.checked(connector, Path.home())))
+            connector = replace(connector, callback_port=_port(dialog["port"]))
+        if signs_in():
+            connector = replace(connector, scopes=tuple(dialog["scopes"].split()))
+        if is_address() and dialog["sse"]:
+            connector = replace(connector, sse=True)
+        connector = typed.checked(connector, Path.home())
+        added.append(await setup.add(home, connector, replacing=bool(dialog["replace"])))
 
     async def then() -> None:
         if added[0].sign_in == "needed":
@@ -99,7 +122,7 @@ def _add(app: App, home: Home) -> None:
         dialog.close()
         _import(app, home)
 
-    def only(how: str, field: ft.TextField) -> ft.Control:
+    def only(how: str, field: ft.Control) -> ft.Control:
         return bound(field, visible=lambda: is_address() and dialog["how"] == how)
 
     ways = {
@@ -116,8 +139,9 @@ def _add(app: App, home: Home) -> None:
         dialog.text("target", "Address or command", required=True, helper=hint, changed=is_address),
         bound(
             dialog.text("env", "Variables (optional)", helper="NAME=VALUE, one a line.", **_LINES),
-            visible=lambda: bool(dialog["target"].strip()) and not is_address(),
+            visible=is_command,
         ),
+        bound(dialog.text("cwd", "Folder to start in (optional)"), visible=is_command),
         bound(ft.Container(dialog.choice("how", "Access", ways, "auto")), visible=is_address),
         only("token", dialog.text("token", "Token", required=True, password=True)),
         only(
@@ -126,10 +150,29 @@ def _add(app: App, home: Home) -> None:
         ),
         only("client", dialog.text("client_id", "Client id", required=True)),
         only("client", dialog.text("client_secret", "Client secret (optional)", password=True)),
+        only("client", dialog.text("port", "Redirect's port (optional)", changed=lambda: None)),
+        only("client", ft.Container(kit.muted(redirect, 13))),
+        bound(dialog.text("scopes", "Scopes (optional)", helper=_SCOPES), visible=signs_in),
+        bound(options.flag(dialog, "sse", "It speaks only the older SSE"), visible=is_address),
+        _replacing(dialog, home),
         confirm="Add",
         action=add,
         then=then,
     )
+
+
+def _port(text: str) -> int:
+    """Read as that of an imported set-up, which is where the engine checks one."""
+    server = {"url": "http://localhost", "oauth": {"callbackPort": text.strip()}}
+    (found,) = files.read(json.dumps({"server": server}))
+    if found.connector is None:
+        raise BadInput("That is not the number of a port. Type the one you registered.", "port")
+    return found.connector.callback_port
+
+
+def _replacing(dialog: Dialog, home: Home) -> ft.Control | None:
+    switch = options.flag(dialog, "replace", "Replace a connector of that name")
+    return switch if connectors.names(home) else None
 
 
 def _import(app: App, home: Home) -> None:
@@ -138,7 +181,7 @@ def _import(app: App, home: Home) -> None:
 
     async def add_all() -> None:
         found = files.read_typed(dialog["json"])
-        done[:] = await setup.add_all(home, found)
+        done[:] = await setup.add_all(home, found, replacing=bool(dialog["replace"]))
         if problems := [each for each in done if each.state == "failed"]:
             # The dialog stays, so that the text can be corrected and imported again.
             lines = (f"{each.name}: {words.plain(each.detail)}" for each in problems)
@@ -154,6 +197,7 @@ def _import(app: App, home: Home) -> None:
         "Paste the mcpServers JSON of Claude, Cursor or VS Code, or give the path of its file. "
         "Rota runs the commands in it, to check that they answer.",
         dialog.text("json", "JSON or path", required=True, min_lines=5, **_LINES),
+        _replacing(dialog, home),
         confirm="Import",
         action=add_all,
         then=lambda: app.say(tally()),

@@ -6,7 +6,7 @@ from typing import Final
 import flet as ft
 
 from rota_clients.app import theme
-from rota_clients.app.parts import kit, marks
+from rota_clients.app.parts import kit, marks, options
 from rota_clients.app.parts.dialogs import Dialog
 from rota_clients.app.parts.lists import entry, paged
 from rota_clients.app.session import App
@@ -103,13 +103,20 @@ def _add(
     added: list[Channel] = []
 
     async def add() -> None:
-        added.append(await setup.add(home, read()))
+        usual, over = bool(dialog["default"]), bool(dialog["replace"])
+        added.append(await setup.add(home, read(), default=usual, over=over))
+
+    replace = options.flag(dialog, "replace", "Replace a channel of that name")
 
     dialog.show(
         title,
         channels.warning(kind),
         *fields,
         dialog.text("name", "Name (optional)", helper="What routines call it."),
+        options.flag(
+            dialog, "default", "Use it by default", "Else only where it is named.", on=True
+        ),
+        replace if channels.names(home) else None,
         confirm={MAIL: "Check and add", TEXT: "Send a code"}.get(kind, "Add"),
         action=add,
         then=lambda: None if added[0].verified else _verify(dialog.app, home, added[0].name),
@@ -136,7 +143,9 @@ def _mail(app: App, home: Home) -> None:
         dialog.text("user", "User name (optional)", helper="Empty means the sender's address."),
         dialog.text("sender", "Sender (optional)", helper="Empty means your own address."),
         dialog.choice("security", "Security", _SECURITIES, ""),
-        read=lambda: setup.mail(**dialog.values()),
+        read=lambda: setup.mail(
+            security=dialog["security"], **{name: dialog[name] for name in dialog.fields}
+        ),
     )
 
 

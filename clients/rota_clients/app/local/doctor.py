@@ -58,7 +58,8 @@ def section(app: App, home: Home) -> ft.Control:
                 ("Also try models and connectors, for a few tokens", app.on(check, True)),
             ),
         )
-        return kit.card(about, *map(_row, findings), padding=0, gap=0)
+        worst_first = sorted(findings, key=lambda f: (f.state != "broken", f.state != "warning"))
+        return kit.card(about, *map(_row, worst_first), padding=0, gap=0)
 
     button = kit.button("Check now", app.on(check, False), ft.Icons.TROUBLESHOOT, "quiet")
     shown = live(lambda: (checkup.busy, checkup.findings), draw)

@@ -47,11 +47,12 @@ def section(app: App, home: Home) -> ft.Control:
             detail = "After a restart or a crash, no routine runs until you start it."
         works = status.installed and not status.problem
         label, action = ("Turn off", turn_off) if works else ("Start at login", turn_on)
+        button = kit.button(label, app.on(action))
         row = entry(
             ft.Icon(ft.Icons.POWER_SETTINGS_NEW, theme.MUTED, 22),
             kit.strong(title),
-            kit.muted(detail, 13),
-            kit.button(label, app.on(action)),
+            kit.column(kit.muted(detail, 13), kit.row(button) if app.narrow else None, gap=8),
+            None if app.narrow else button,
         )
         return kit.card(row, padding=0, gap=0)
 

@@ -1,6 +1,7 @@
 """Dialogs: a question, a small form, or something to read."""
 
 from collections.abc import Callable
+from typing import Final, Literal
 
 import flet as ft
 
@@ -9,6 +10,8 @@ from rota_clients.app.parts import kit
 from rota_clients.app.parts.forms import Form
 from rota_clients.app.parts.live import bound
 from rota_clients.app.session import App, outcome
+
+_WIDTH: Final = 440
 
 
 class Dialog(Form):
@@ -43,28 +46,23 @@ class Dialog(Form):
         parts = (kit.muted(each, theme.BODY) if isinstance(each, str) else each for each in content)
         progress = ft.ProgressBar(semantics_label="Working", bar_height=3)
         dialog.title = kit.heading(title, 18)
-        dialog.content = kit.column(
-            *parts,
-            self.messages(),
-            ft.Container(bound(progress, visible=lambda: self.busy), height=3),
-            gap=18,
-            width=440,
+        dialog.content = kit.column(*parts, gap=18, width=_WIDTH)
+        kind: Literal["danger", "main"] = "danger" if danger else "main"
+        buttons = kit.row(
+            kit.button(cancel, app.on(self.close)) if cancel else None,
+            extra,
+            kit.button(confirm, self.on_enter, kind=kind) if confirm else None,
+            alignment=ft.MainAxisAlignment.END,
+            wrap=True,
         )
-        dialog.actions = []
-        if cancel:
-            dialog.actions.append(kit.button(cancel, app.on(self.close)))
-        if extra:
-            dialog.actions.append(extra)
-        if confirm:
-            dialog.actions.append(
-                kit.button(confirm, self.on_enter, kind="danger" if danger else "main")
-            )
+        busy = ft.Container(bound(progress, visible=lambda: self.busy), height=3)
+        # Not in the content, which scrolls: a small window would have them out of sight.
+        dialog.actions = [kit.column(busy, self.messages(), buttons, gap=8, width=_WIDTH)]
         dialog.modal = cancel is None
         dialog.semantics_label = title
-        dialog.actions_overflow_button_spacing = 8
         dialog.barrier_color = ft.Colors.with_opacity(0.4, ft.Colors.BLACK)
         dialog.inset_padding = 16
-        dialog.content_padding = ft.Padding.only(left=24, right=24, top=16, bottom=4)
+        dialog.content_padding = ft.Padding.only(left=24, right=24, top=16, bottom=10)
         dialog.on_dismiss = app.on(self.close)
         app.dialogs.append(dialog)
         app.update()

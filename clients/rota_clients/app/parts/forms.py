@@ -15,6 +15,7 @@ from rota_engine.model.errors import BadInput
 
 _EDGE = ft.Colors.with_opacity(0.6, theme.EDGE)
 _RESIZE_TAKES = 3
+_LONGEST_MESSAGE = 400
 
 
 def _look() -> dict[str, Any]:
@@ -159,10 +160,14 @@ class Form:
         return kit.group(ft.PopupMenuButton(box, items, tooltip="", size_constraints=least))
 
     def messages(self) -> ft.Control:
-        """Where an error shows that is about no one field."""
-        return live(
-            lambda: self._message, lambda words: kit.notice(words, tone="danger") if words else None
-        )
+        """Where an error shows that is about no one field. A long one scrolls, to leave room."""
+
+        def draw(words: str) -> ft.Control:
+            said = kit.notice(words, tone="danger")
+            long = len(words) > _LONGEST_MESSAGE
+            return kit.column(said, height=200, scroll=ft.ScrollMode.ALWAYS) if long else said
+
+        return live(lambda: self._message, lambda words: draw(words) if words else None)
 
     def submits(self, action: Callable[[], object]) -> Handler:
         async def submit() -> None:

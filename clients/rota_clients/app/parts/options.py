@@ -49,6 +49,13 @@ def toggle(label: str, detail: str, value: Callable[[], bool], handler: Handler)
     return kit.group(kit.row(words, kit.switch(label, value, handler)))
 
 
+def flag(form: Form, name: str, label: str, detail: str = "", *, on: bool = False) -> ft.Control:
+    """A switch as a value of the form, which is empty while it is off."""
+    form.hold(name, "on" * on)
+    flip = form.app.on(lambda: form.hold(name, "" if form[name] else "on"))
+    return toggle(label, detail, lambda: bool(form[name]), flip)
+
+
 def beneath(shown: Callable[[], object], *content: kit.Child) -> ft.Control:
     """The options of the switch above."""
     box = ft.Container(

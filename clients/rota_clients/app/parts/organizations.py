@@ -91,11 +91,6 @@ def move(app: App, id: str) -> None:
     assert computer
     spaces = (None, *people.shared_spaces(app.space.store))
     targets = {each.id if each else "": each for each in spaces if each is not app.organization}
-    keep = False
-
-    def flip() -> None:
-        nonlocal keep
-        keep = not keep
 
     def readers() -> str:
         target = targets[dialog["to"]]
@@ -110,10 +105,8 @@ def move(app: App, id: str) -> None:
         "Move it to another space",
         "Its runs, chat and approval stay behind.",
         kit.column(dialog.choice("to", "To", names, next(iter(names))), kit.muted(readers), gap=4),
-        options.toggle(
-            "Keep the original", "Otherwise it goes to the trash.", lambda: keep, app.on(flip)
-        ),
+        options.flag(dialog, "keep", "Keep the original", "Otherwise it goes to the trash."),
         confirm="Move",
-        action=lambda: computer.carry(id, targets[dialog["to"]], keep=keep),
+        action=lambda: computer.carry(id, targets[dialog["to"]], keep=bool(dialog["keep"])),
         then=follow,
     )

@@ -108,7 +108,8 @@ def _remove(app: App, device: Device) -> None:
 
     dialog.show(
         f"Remove {device.name}?",
-        "It will not be able to read or change anything from now on. It keeps what it has already.",
+        "It can read and change nothing from now on. It keeps what it has already, "
+        "so replace any model keys that were on it. Webhooks get new addresses.",
         heir_field if held else None,
         key_field,
         confirm="Remove",

@@ -30,7 +30,7 @@ def build(app: App) -> Screen:
             return _step(
                 2,
                 "Pick your first routine",
-                "Each of these only reads your project. It runs once now, so you can see a result.",
+                "None of these changes anything. It runs once now, so you can see a result.",
                 gallery(app, lambda template: app.on(_try, app, computer, template)),
             )
         return _step(
