@@ -42,7 +42,7 @@ def test_a_phone_pairs_creates_runs_and_removes_a_lost_computer(browser, laptop,
         tab.press("Budget and limits")
         tab.fill("Most model requests in a run", "a few")
         tab.press("Create")
-        tab.rejects("Most model requests in a run", "Type a whole number")
+        tab.rejects("Most model requests in a run", "must be a whole number")
         tab.fill("Most model requests in a run", "7")
         tab.choose("Runs missed while asleep or off", "Skip them")
         tab.sees("Skip them")

@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rota_clients.app import screens, words
+from rota_clients.app.parts import limits
 from rota_clients.app.parts.passages import Passage, may_open, passages, tables_apart
 from rota_clients.app.parts.transcript import Block, blocks
+from rota_engine.model.errors import BadInput
 
 
 @given(
@@ -53,6 +55,19 @@ def test_a_table_is_set_apart_with_what_decides_its_width():
     assert found == [("Before.\n", 0, 0), (table, 2, 14), ("\nAfter | this.", 0, 0)]
 
 
+def test_a_table_in_a_list_or_without_outer_bars_is_set_apart_too():
+    found = list(tables_apart("1. One\n\n    a | b\n    --|--\n    1 | 2\n\n    More."))
+    assert found == [("1. One\n", 0, 0), ("a | b\n--|--\n1 | 2", 2, 1), ("\nMore.", 0, 0)]
+
+
+def test_a_budget_is_read_as_the_command_line_reads_it_and_refused_beside_its_field():
+    typed = {"budget_day_tokens": "2M", "budget_tokens": "200,000", "budget_cost": "$2.50"}
+    assert list(limits.patch(typed).values()) == [2_000_000, 200_000, 2.5]
+    with pytest.raises(BadInput) as refused:
+        limits.patch({"budget_day_cost": "2,50"})
+    assert refused.value.field == "budget_day_cost"
+
+
 def test_a_character_that_would_hide_or_reorder_text_is_shown_as_its_escape():
     assert words.visible("é\u202eb\r\n\tc\u200b") == "é\\u202eb\\r\n\tc\\u200b"
 
@@ -86,6 +101,19 @@ def test_messages_lose_their_advice_for_a_terminal():
         words.plain("Late. Check that `rota up` is running.")
         == "Late. Check that rota up is running."
     )
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("No such model. Add it with `rota model add`.", "No such model. Add it under Settings."),
+        ("Sign in with `rota connector login a`, or in Settings.", "Sign in under Settings."),
+        ("Refused. Allow it (`rota edit --allow`) first.", "Refused. Allow it first."),
+        ("Not yet. It needs a grant: run `rota grant` there.", "Not yet. It needs a grant there."),
+    ],
+)
+def test_a_next_step_that_names_a_command_stays_without_it(message, shown):
+    assert words.plain(message) == shown
 
 
 def test_no_screen_loads_anything_that_a_browser_lacks():

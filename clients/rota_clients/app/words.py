@@ -12,6 +12,11 @@ _WITHOUT_YEAR = 180 * 24 * 3600
 _NEAR_DAYS = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
 # The app has a control for each of these, but none for starting `rota up` or a relay.
 _FOR_A_TERMINAL = re.compile(r"`rota (?!up`|relay serve`)| --[a-z]")
+_AN_ASIDE = re.compile(r" \(`rota [^`]*`\)|: run `rota [^`]*`(?= there)")
+_IN_SETTINGS = re.compile(
+    r" with `rota (?:model|folder|connector|skill|search|github|browser|notify) [^`]*`"
+    r"(?:, or in Settings)?"
+)
 
 
 def moment(at: float, zone: str, now: float) -> str:
@@ -33,6 +38,10 @@ def zone_remark(view: RoutineView, zone: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def few(number: int) -> str:
+    return "99+" if number > 99 else str(number)
 
 
 def people(number: int) -> str:
@@ -80,7 +89,8 @@ def presence(device: Device, me: str, now: float) -> str:
 
 
 def plain(message: str) -> str:
-    """An engine message without the sentences that tell a terminal's user what to type."""
+    """An engine message without what tells a terminal's user what to type."""
+    message = _IN_SETTINGS.sub(" under Settings", _AN_ASIDE.sub("", message))
     sentences = re.split(r"(?<=[.?!]) +(?=[A-Z`])", message)
     kept = [sentence for sentence in sentences if not _FOR_A_TERMINAL.search(sentence)]
     return " ".join(kept or sentences).replace("`", "")

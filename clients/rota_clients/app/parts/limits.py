@@ -8,7 +8,8 @@ import flet as ft
 from rota_clients.app.parts import kit, options
 from rota_clients.app.parts.forms import Form
 from rota_engine.model.errors import BadInput
-from rota_engine.model.routine import DEFAULTS, Patch
+from rota_engine.model.routine import Patch
+from rota_engine.rules import budgets
 
 _SPANS: Final = {"budget": "run", "budget_day": "day", "budget_month": "month"}
 _UNITS: Final = {"cost": "US dollars", "tokens": "tokens", "requests": "model requests"}
@@ -28,12 +29,14 @@ _WITHOUT_RELAY: Final = {
 
 def limits(form: Form, values: Mapping[str, Any]) -> ft.Control:
     def field(name: str) -> ft.Control:
-        shown = str(values[name]).removesuffix(".0")
+        shown = f"{values[name]:,}".removesuffix(".0")
         kind = ft.KeyboardType.NUMBER
         return form.text(name, _NUMBERS[name], shown, changed=lambda: None, keyboard_type=kind)
 
     def summary() -> str:
-        each = (f"${form[f'{prefix}_cost']} a {span}" for prefix, span in _SPANS.items())
+        each = (
+            f"${form[f'{prefix}_cost'].lstrip('$')} a {span}" for prefix, span in _SPANS.items()
+        )
         return f"At most {', '.join(each)}"
 
     return options.fold(
@@ -57,11 +60,16 @@ def patch(typed: Mapping[str, str]) -> Patch:
     """A form's values, with its numbers as numbers."""
     values: Any = dict(typed)
     for name in (name for name in typed if name in _NUMBERS):
-        kind = type(DEFAULTS[name])
-        try:
-            values[name] = kind(typed[name])
-        except ValueError:
-            sort = "whole number" if kind is int else "number"
-            raise BadInput(f"Type a {sort}, with no spaces or commas.", name) from None
+        values[name] = _number(name, typed[name])
     checked: Patch = values
     return checked
+
+
+def _number(name: str, text: str) -> float:
+    prefix, _, unit = name.rpartition("_")
+    try:
+        return budgets.checked(_SPANS[prefix], unit, text) if name in _BUDGETS else int(text)
+    except BadInput as error:
+        raise BadInput(str(error), name) from None
+    except ValueError:
+        raise BadInput("Type a whole number.", name) from None

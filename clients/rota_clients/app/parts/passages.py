@@ -44,23 +44,37 @@ def pieces(text: str) -> Iterator[str]:
 
 
 def tables_apart(prose: str) -> Iterator[tuple[str, int, int]]:
-    """Each table with its count of columns and its longest word, and the text between with 0s."""
+    """Each table with its count of columns and its widest word, and the text between with 0s."""
     lines, start, at = prose.split("\n"), 0, 1
     while at < len(lines):
-        # One that is indented belongs to a list.
-        if at > start and lines[at - 1].startswith("|") and _TABLE_RULE.fullmatch(lines[at]):
+        if at > start and "|" in lines[at - 1] and _TABLE_RULE.fullmatch(lines[at]):
+            _unindent(lines, at - 1)
             end = next((n for n in range(at, len(lines)) if "|" not in lines[n]), len(lines))
             if (before := "\n".join(lines[start : at - 1])).strip():
                 yield before, 0, 0
             cells = re.sub(
                 r"\]\([^)\s]*\)|[|*`\[]", " ", " ".join([lines[at - 1], *lines[at + 1 : end]])
             )
-            longest = max(map(len, cells.split()), default=1)
-            yield "\n".join(lines[at - 1 : end]), len(re.findall("-+", lines[at])), longest
+            widest = max(map(_width, cells.split()), default=1)
+            yield "\n".join(lines[at - 1 : end]), len(re.findall("-+", lines[at])), widest
             start = at = end
         at += 1
     if (rest := "\n".join(lines[start:])).strip():
         yield rest, 0, 0
+
+
+def _unindent(lines: list[str], first: int) -> None:
+    """A table leaves its list item. So must the rest of that, or it would be taken for code."""
+    indent = lines[first].removesuffix(lines[first].lstrip())
+    for at in range(first, len(lines)):
+        if lines[at].strip() and not lines[at].startswith(indent):
+            return
+        lines[at] = lines[at].removeprefix(indent)
+
+
+def _width(word: str) -> int:
+    """In small letters."""
+    return len(word) + sum(map(str.isupper, word)) // 3
 
 
 def _short_lines(text: str) -> list[str]:

@@ -28,6 +28,7 @@ _STATES = {
 _NO_RESULT = marks.Mark(ft.Icons.MORE_HORIZ, theme.MUTED, "No result yet")
 _CELL_PADDING, _LETTER, _WIDEST = 22, 9, 780  # In pixels.
 _LONGEST_WORD = 24
+_LONGEST_NOTE = 500
 
 
 class Block(NamedTuple):
@@ -79,15 +80,18 @@ def draw(app: App, block: Block) -> ft.Control:
             return kit.well(kit.code(block.text))
         case "prompt":
             return _folded(app, kit.muted("Instructions", 13, expand=True), None, block.text)
+        case "note" if len(block.text) > _LONGEST_NOTE:  # Such as all that a trigger brought.
+            title = kit.muted(block.text.partition("\n")[0][:200], 13, lines=1, expand=True)
+            return _folded(app, title, None, block.text)
         case "call":
             title = kit.code(
                 block.title, no_wrap=True, overflow=ft.TextOverflow.ELLIPSIS, expand=True
             )
             state = marks.labelled(_STATES.get(block.state, _NO_RESULT), 12)
             return _folded(app, title, state, block.text)
-    icon = ft.Icon(ft.Icons.INFO_OUTLINE, theme.MUTED, 16)
+    icon = ft.Icon(ft.Icons.INFO_OUTLINE, theme.MUTED, 16, margin=ft.Margin.only(top=1))
     return ft.Container(
-        kit.row(icon, kit.muted(block.text, 13, expand=True)), padding=kit.pad(12, 4)
+        kit.row(icon, kit.muted(block.text, 13, expand=True), top=True), padding=kit.pad(12, 4)
     )
 
 
