@@ -1,5 +1,7 @@
 """An organization in the app: founding it, its people and policy, and switching spaces."""
 
+from playwright.sync_api import expect
+
 from tests.support.browser import Tab
 from tests.support.cli import until
 
@@ -69,6 +71,10 @@ def _keep_the_spaces_apart(tab, laptop):
     """A form that is open stays in its space, wherever the device is switched to meanwhile."""
     tab.go("/")
     tab.sees("No routines yet")
+    laptop.ok("add", "Stray", "--prompt", "Wait.", "--no-install", "--org", "personal")
+    tab.sees("1 item in Personal")
+    laptop.ok("rm", "Stray", "--yes", "--org", "personal")
+    tab.loses("1 item in Personal")
     tab.go("/new")
     tab.fill("Name", "Standup")
     tab.fill("Instructions", "Sum up our day.")
@@ -85,5 +91,10 @@ def _keep_the_spaces_apart(tab, laptop):
     tab.answer("Move")
     until(lambda: laptop.json("list", "--org", "personal") == [])
     tab.sees("Standup")
-    tab.choose("Space", "Personal")
+    tab.press("Space")
+    tab.control("People and policy").wait_for(state="attached")
+    items = tab.page.get_by_role("menuitem")
+    expect(items).to_have_count(3)
+    assert "must be provided" not in tab.page.locator("body").aria_snapshot()  # Flet's own error.
+    items.first.dispatch_event("click")
     tab.sees("No routines yet")

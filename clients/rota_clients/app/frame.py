@@ -4,7 +4,7 @@ from typing import Final, NamedTuple
 
 import flet as ft
 
-from rota_clients.app import theme
+from rota_clients.app import theme, words
 from rota_clients.app.parts import kit, marks
 from rota_clients.app.parts.live import bound, live
 from rota_clients.app.parts.marks import Mark
@@ -136,12 +136,6 @@ class Frame:
     def _notice(self, message: str | None) -> ft.Control | None:
         return ft.Container(kit.notice(message), padding=kit.pad(16, 8)) if message else None
 
-    def _waiting(self) -> int:
-        status = sync_status(self._app.space)
-        computer = self._app.computer
-        local = len(computer.needs()) if computer else 0
-        return self._app.catalog.waiting + local + bool(status.problem) + bool(status.set_aside)
-
     def _sync(self) -> ft.Control:
         state = live(lambda: sync_mark(sync_status(self._app.space)), marks.labelled)
         return kit.pressable(
@@ -174,9 +168,7 @@ class Frame:
         label = kit.text(section.name, weight=theme.MEDIUM, expand=True)
         content = kit.row(bound(ft.Icon(section.icon, size=20), color=colour), label, gap=12)
         if section.route == "/inbox":
-            content.controls.append(
-                live(self._waiting, lambda n: marks.badge(_few(n)) if n else None)
-            )
+            content.controls.append(live(self._app.waiting, marks.counter))
         area = kit.pressable(
             content, self._app.link(section.route), padding=kit.pad(12, 10), border_radius=8
         )
@@ -201,13 +193,15 @@ class Frame:
         return bar
 
     def _refresh_bar(self) -> None:
-        screen, waiting = self._screen, self._waiting()
+        screen, waiting = self._screen, self._app.waiting()
         self._bar.visible = self._app.narrow and not screen.bare and not screen.footer
         self._bar.selected_index = self._section
         icon = self._bar.destinations[1].icon
         assert isinstance(icon, ft.Icon)
         if waiting != icon.data:
-            number = kit.text(_few(waiting), 11, theme.STRONG, ft.Colors.ON_PRIMARY, no_wrap=True)
+            number = kit.text(
+                words.few(waiting), 11, theme.STRONG, ft.Colors.ON_PRIMARY, no_wrap=True
+            )
             badge = ft.Badge(number, bgcolor=theme.ACCENT)
             icon.data, icon.badge = waiting, badge if waiting else None
         title = screen.title() if callable(screen.title) else screen.title
@@ -216,7 +210,3 @@ class Frame:
 
 def _line() -> ft.BorderSide:
     return ft.BorderSide(1, theme.LINE)
-
-
-def _few(number: int) -> str:
-    return "99+" if number > 99 else str(number)

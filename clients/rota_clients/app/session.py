@@ -17,6 +17,7 @@ from rota_engine.model.errors import RotaError
 from rota_engine.views import people, routines
 from rota_engine.views.catalog import Catalog
 from rota_engine.views.routines import RoutineView
+from rota_engine.views.status import sync_status
 from rota_sync.space import Space
 
 T = TypeVar("T")
@@ -66,6 +67,7 @@ class App:
         self._failed = failed
         self._snack: ft.SnackBar | None = None
         self._chosen = device.space
+        self._other_catalogs: dict[str, Catalog] = {}
 
     @property
     def organization(self) -> Space | None:
@@ -89,6 +91,20 @@ class App:
         before, self._chosen = self.organization, self.device.space
         if before is not self.organization:
             self.memory.clear()
+
+    def waiting(self) -> int:
+        """How many items the Inbox has."""
+        local = len(self.computer.needs()) if self.computer else 0
+        return _waiting_in(self.space, self.catalog) + local
+
+    def waiting_in(self, organization: Space | None) -> int:
+        """The same for another space, without what this computer needs in any. 0 for this one."""
+        if organization is self.organization:
+            return 0
+        space = organization or self.device.personal
+        catalog = self._other_catalogs.setdefault(space.id, Catalog())
+        catalog.refresh(space)
+        return _waiting_in(space, catalog)
 
     def view(self, id: str) -> RoutineView:
         """Of a routine or an agent, also in the trash."""
@@ -190,6 +206,11 @@ class App:
             on_action=undo,
         )
         self.page.show_dialog(self._snack)
+
+
+def _waiting_in(space: Space, catalog: Catalog) -> int:
+    status = sync_status(space)
+    return catalog.waiting + bool(status.problem) + bool(status.set_aside)
 
 
 def skip_update() -> None:

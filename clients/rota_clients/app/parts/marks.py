@@ -8,6 +8,7 @@ import flet as ft
 
 from rota_clients.app import theme
 from rota_clients.app.parts import kit
+from rota_clients.app.words import few
 from rota_engine.model.agent import ACTIVE
 from rota_engine.model.run import Status
 from rota_engine.rules.wording import relative
@@ -55,7 +56,7 @@ def is_active(view: RoutineView) -> bool:
 def of_routine(view: RoutineView, now: float) -> Mark:
     """What a routine is doing, or when it next will."""
     if view.deleted is not None:
-        return Mark(ft.Icons.DELETE_OUTLINE, theme.MUTED, "In the trash")
+        return Mark(ft.Icons.DELETE_OUTLINE, theme.MUTED, "Deleted")
     if is_active(view):
         return of_status(view.activity or "")
     if view.about.problem:
@@ -123,3 +124,7 @@ def strip(recent: Sequence[str]) -> ft.Control:
 def badge(words: str) -> ft.Control:
     label = kit.text(words, 11, theme.STRONG, ft.Colors.ON_PRIMARY)
     return ft.Container(label, bgcolor=theme.ACCENT, padding=kit.pad(7, 1), border_radius=10)
+
+
+def counter(number: int) -> ft.Control | None:
+    return badge(few(number)) if number else None

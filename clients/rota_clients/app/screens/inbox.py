@@ -3,7 +3,7 @@
 import flet as ft
 
 from rota_clients.app import theme, words
-from rota_clients.app.parts import actions, kit, marks, refusals
+from rota_clients.app.parts import actions, kit, marks, refusals, switcher
 from rota_clients.app.parts.lists import entry, paged
 from rota_clients.app.parts.live import live
 from rota_clients.app.session import App, Screen
@@ -11,6 +11,7 @@ from rota_engine.ops import deliveries, runs
 from rota_engine.views import inbox
 from rota_engine.views.inbox import Item
 from rota_engine.views.status import sync_status
+from rota_sync.space import Space
 
 _KINDS = {
     "sync": "Sync",
@@ -52,7 +53,17 @@ def build(app: App) -> Screen:
         lambda: any(item.kind == "result" for item in read()),
         lambda some: kit.button("Mark all as read", read_all) if some else None,
     )
-    return Screen("Inbox", [paged(app, read, lambda i: _row(app, i), nothing, key=key)], [action])
+    elsewhere = live(lambda: switcher.waiting_elsewhere(app), lambda found: _elsewhere(app, found))
+    rows = paged(app, read, lambda item: _row(app, item), nothing, key=key)
+    return Screen("Inbox", [elsewhere, rows], [action])
+
+
+def _elsewhere(app: App, waiting: list[tuple[Space | None, int]]) -> ft.Control | None:
+    def link(space: Space | None, number: int) -> ft.Control:
+        go = app.on(switcher.switch, app, space, "/inbox")
+        return kit.button(switcher.in_words(space, number), go, ft.Icons.ARROW_FORWARD)
+
+    return kit.row(*(link(*each) for each in waiting), wrap=True) if waiting else None
 
 
 def _row(app: App, item: Item) -> ft.Control:
@@ -73,7 +84,9 @@ def _row(app: App, item: Item) -> ft.Control:
     if view and item.kind == "permission":
         below = refusals.content(app, view)
         return _above(app, kit.pressable(entry(icon, title, None), link), below)
-    head = kit.pressable(entry(icon, title, kit.text(text, 13, lines=3 if view else 2)), link)
+    # What needs the user ends with what to do about it, so it gets more room than a result.
+    said = kit.text(text, 13, lines=3 if item.kind == "result" else 10)
+    head = kit.pressable(entry(icon, title, said), link)
     if view and item.kind == "delivery":
         resend = app.writes(deliveries.resend, app.space, view, say="It will be sent again")
         return _above(app, head, kit.row(kit.button("Resend", resend)))
@@ -90,4 +103,6 @@ def _route(item: Item) -> str:
         return f"/settings/{_IN_SETTINGS[item.kind]}" if item.kind in _IN_SETTINGS else "/devices"
     if item.run:
         return f"/chats/{item.routine.id}" if item.run.in_chat else actions.route_of_run(item.run)
+    if item.routine.standalone:
+        return f"/chats/{item.routine.id}"
     return f"/routines/{item.routine.id}{'/review' * (item.kind == 'review')}"
