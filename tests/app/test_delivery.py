@@ -32,6 +32,9 @@ def test_a_user_adds_channels_resends_and_sets_limits(browser, laptop, bystander
         tab.press("Resend")
         tab.sees("To mail: sent")
         assert smtp.subjects == ["A test from Rota", "Briefing"]
+        tab.press("Send to a channel…")
+        tab.answer("Send")
+        until(lambda: smtp.subjects.count("Briefing") == 2)
 
 
 def _add_mail(tab, smtp):

@@ -104,6 +104,8 @@ def _move(first, second, folder):
 
 def _run_from_afar(tab):
     tab.press("Run now")
+    tab.control("Move it here…").wait_for(state="attached")
+    tab.answer("Run it there")
     tab.sees("Three commits.")
     tab.sees("by request on studio")
 

@@ -6,6 +6,7 @@ import flet as ft
 
 from rota_clients.app import theme, words
 from rota_clients.app.parts import kit, marks
+from rota_clients.app.parts.dialogs import Dialog
 from rota_clients.app.parts.live import live
 from rota_clients.app.session import App
 from rota_engine.model.delivery import State
@@ -30,6 +31,27 @@ def of_run(app: App, view: RunView) -> ft.Control:
         return kit.column(*(_line(app, view, each) for each in found), gap=4) if found else None
 
     return live(lambda: deliveries.of_run(app.space, view), draw)
+
+
+def to_a_channel(app: App, view: RunView) -> ft.Control | None:
+    """On the computer that would send it, which alone knows the channels."""
+    sendable = view.run.result and not (view.active or view.dry or view.in_chat)
+    if not (sendable and app.computer and app.view(view.routine).here):
+        return None
+    names = app.computer.equipment().channels
+
+    def ask() -> None:
+        dialog = Dialog(app)
+        dialog.show(
+            "Send this result",
+            "What is sent to a channel leaves end-to-end encryption.",
+            dialog.choice("channel", "Channel", {name: name for name in names}, names[0]),
+            confirm="Send",
+            action=lambda: resend(app.space, view, dialog["channel"]),
+        )
+
+    send = kit.button("Send to a channel…", app.on(ask), ft.Icons.ARROW_OUTWARD, "quiet")
+    return kit.row(send) if names else None
 
 
 def _line(app: App, view: RunView, delivery: DeliveryView) -> ft.Control:

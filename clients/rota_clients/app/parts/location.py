@@ -9,7 +9,7 @@ from rota_clients.app.parts import kit
 from rota_clients.app.parts.dialogs import Dialog
 from rota_clients.app.parts.folders import suggest_folders
 from rota_clients.app.parts.live import live
-from rota_clients.app.session import App
+from rota_clients.app.session import App, Handler
 from rota_engine.model.errors import BadInput
 from rota_engine.ops import claims
 from rota_engine.views import routines, status
@@ -90,7 +90,45 @@ def folder_field(dialog: Dialog, view: RoutineView) -> ft.Control | None:
     return field
 
 
-def move_here(app: App, view: RoutineView) -> None:
+async def before_running(app: App, id: str, start: Handler) -> None:
+    """Run now. A runner that does not hold the routine first offers to take it."""
+    view = app.view(id)
+    if view.here or not app.can_run:
+        await start()
+        return
+    if view.device is None:
+        move_here(app, view, start)
+        return
+    dialog, holder = Dialog(app), app.space.devices()[view.device.id]
+    name, seen = (
+        words.device(app.space, holder),
+        words.presence(holder, app.space.device, app.now()),
+    )
+
+    def move() -> None:
+        dialog.close()
+        move_here(app, view, start)
+
+    dialog.show(
+        f"Run it on {name}?",
+        f"{seen}. It runs there once that computer hears of this, unless that takes over an hour. "
+        "Or move it to this computer, to run here from now on.",
+        extra=kit.button("Move it here…", app.on(move)),
+        confirm="Run it there",
+        then=start,
+    )
+
+
+def move_here(app: App, view: RoutineView, start: Handler | None = None) -> None:
+    """`start` runs it afterwards, unless it has to be approved here first."""
+
+    async def moved() -> None:
+        if start and routines.get(app.space, view.id).about.needs_review:
+            await app.go(f"/routines/{view.id}/review")
+        elif start:
+            await start()
+        app.say("It now runs on this computer")
+
     computer, dialog = app.computer, Dialog(app)
     assert computer
     folder = folder_field(dialog, view)
@@ -103,7 +141,7 @@ def move_here(app: App, view: RoutineView) -> None:
         folder,
         confirm="Move" if holder else "Install",
         action=lambda: computer.move_here(view.id, dialog["folder"] if folder else None),
-        then=lambda: app.say("It now runs on this computer"),
+        then=moved,
     )
 
 

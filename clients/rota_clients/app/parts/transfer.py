@@ -29,15 +29,16 @@ def section(app: App) -> ft.Control:
         "Routines as a file",
         kit.muted("A text file to keep in git or to share. It has no permissions or secrets.", 14),
         kit.row(
-            kit.button("Export", app.on(_export, app), ft.Icons.DOWNLOAD),
+            kit.button("Export", app.on(export, app), ft.Icons.DOWNLOAD),
             kit.button("Apply a file", None, ft.Icons.UPLOAD, action=pick),
             wrap=True,
         ),
     )
 
 
-async def _export(app: App) -> None:
-    made = transfer.export(app.space)
+async def export(app: App, *ids: str) -> None:
+    """Those routines, or all."""
+    made = transfer.export(app.space, ids)
     await files.picker_of(app).save_file(file_name="routines.toml", src_bytes=made.text.encode())
     if made.warnings:
         app.say(" ".join(made.warnings[:_MOST_NOTES]), error=True)

@@ -13,6 +13,7 @@ from rota_engine.model import trigger as model
 from rota_engine.model.schedule import Manual, Schedule
 from rota_engine.model.trigger import Trigger
 from rota_engine.ops import runs
+from rota_engine.views.ledger import QUEUE_WINDOW
 from rota_engine.views.routines import RoutineView
 from rota_engine.views.triggers import described
 
@@ -114,9 +115,12 @@ def of_routine(app: App, id: str) -> ft.Control:
 
 
 def _cancel_queue(app: App, id: str) -> None:
+    which = (
+        f"next {QUEUE_WINDOW} entries" if app.view(id).about.queued > QUEUE_WINDOW else "entries"
+    )
     Dialog(app).show(
         "Cancel what is queued?",
-        "A run that is going stops, and the entries that are next in the queue make no run.",
+        f"A run that is going stops, and the {which} in the queue make no run.",
         confirm="Cancel them",
         action=lambda: runs.stop(app.space, id, chat=False, queue=True),
         cancel="Keep them",

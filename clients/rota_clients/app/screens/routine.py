@@ -13,15 +13,16 @@ from rota_clients.app.parts import (
     spend,
     switcher,
     tools,
+    transfer,
     triggers,
     webhook,
 )
 from rota_clients.app.parts.charts import charts
 from rota_clients.app.parts.lists import entry, paged
 from rota_clients.app.parts.live import bound, live
-from rota_clients.app.parts.location import location
+from rota_clients.app.parts.location import before_running, location
 from rota_clients.app.parts.standby import standby
-from rota_clients.app.session import App, Screen
+from rota_clients.app.session import App, Handler, Screen
 from rota_engine.ops import routines as routine_ops
 from rota_engine.ops import runs as run_ops
 from rota_engine.rules.wording import duration
@@ -87,8 +88,10 @@ class RoutinePage:
 
     def spending(self) -> ft.Control:
         app, id = self._app, self._id
+        # An agent's budget also covers the runs of its routines.
         return live(
-            lambda: bool(self._runs()), lambda ran: spend.of_routine(app, id) if ran else None
+            lambda: self._view.is_agent or bool(self._runs()),
+            lambda shown: spend.of_routine(app, id) if shown else None,
         )
 
     def facts(self) -> ft.Control:
@@ -119,7 +122,7 @@ class RoutinePage:
         pencil = None if app.narrow else ft.Icons.EDIT_OUTLINED
         edit = kit.button("Edit", app.link(f"/routines/{id}/edit"), pencil)
         rehearse = bound(
-            kit.button("Dry run", app.on(actions.run_and_watch, app, id, True)),
+            kit.button("Dry run", self._run_now(dry=True)),
             visible=lambda: not marks.is_active(self._view) and self._view.deleted is None,
         )
         return [edit, rehearse, main] if dry else [edit, main]
@@ -129,9 +132,11 @@ class RoutinePage:
         move = ("Move to another space", app.on(organizations.move, app, id))
         return kit.menu(
             "More",
+            ("Dry run", self._run_now(dry=True)) if self._view.is_agent else None,
             ("Permissions", app.link(f"/routines/{id}/review")),
             ("Version history", app.link(f"/routines/{id}/versions")),
             ("Make a copy", app.link(f"/new/copy/{id}")),
+            ("Export", app.on(transfer.export, app, id)),
             move if app.computer and switcher.is_offered(app) else None,
             ("Delete", app.on(actions.delete, app, id)),
         )
@@ -152,15 +157,17 @@ class RoutinePage:
             return kit.button(
                 "Stop", app.writes(run_ops.stop, app.space, id), ft.Icons.STOP_ROUNDED
             )
-        run = app.on(actions.run_and_watch, app, id)
-        return kit.button("Run now", run, ft.Icons.PLAY_ARROW_ROUNDED, "main")
+        return kit.button("Run now", self._run_now(), ft.Icons.PLAY_ARROW_ROUNDED, "main")
+
+    def _run_now(self, *, dry: bool = False) -> Handler:
+        app, id = self._app, self._id
+        return app.on(before_running, app, id, app.on(actions.run_and_watch, app, id, dry))
 
     def _warnings(self) -> list[str]:
         app, view = self._app, self._view
         if view.deleted is not None:
-            return [
-                f"This {'agent' if view.is_agent else 'routine'} is in the trash, and does not run."
-            ]
+            noun = "agent" if view.is_agent else "routine"
+            return [f"This {noun} was deleted, and does not run."]
         items = inbox.attention(view, app.now())
         found = [item.text for item in items if item.kind not in ("move", "review")]
         if view.here and app.computer:

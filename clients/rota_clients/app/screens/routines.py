@@ -7,6 +7,7 @@ from rota_clients.app.parts import actions, kit, marks, triggers
 from rota_clients.app.parts.forms import Form
 from rota_clients.app.parts.lists import Place, paged
 from rota_clients.app.parts.live import live
+from rota_clients.app.parts.location import before_running
 from rota_clients.app.session import App, Screen
 from rota_engine.ops import runs
 from rota_engine.views import agents
@@ -113,7 +114,7 @@ class RoutineRow:
         strip = live(lambda: self._view.about.recent, marks.strip)
         title = live(lambda: (self._view.about.name, self._view.about.unread), _title)
         details = kit.muted(app.cached(self._details), 13, lines=2 if app.narrow else 1)
-        run = kit.icon_button(ft.Icons.PLAY_ARROW_ROUNDED, "Run now", app.writes(self._run_or_stop))
+        run = kit.icon_button(ft.Icons.PLAY_ARROW_ROUNDED, "Run now", app.on(self._run_or_stop))
         run.data = lambda: self._dress(run)
         switch = kit.switch(
             lambda: f"Enabled: {self._view.about.name}",
@@ -150,8 +151,12 @@ class RoutineRow:
         agent = f"{agents.name_of(space, view.about.agent)} · " if view.about.agent else ""
         return words.sentence(f"{agent}{triggers.when(self._app, view)} · {where} · {mode}")
 
-    def _run_or_stop(self) -> None:
-        (runs.stop if marks.is_active(self._view) else runs.request)(self._app.space, self._id)
+    async def _run_or_stop(self) -> None:
+        app, id = self._app, self._id
+        if marks.is_active(self._view):
+            await app.writes(runs.stop, app.space, id)()
+        else:
+            await before_running(app, id, app.writes(runs.request, app.space, id))
 
     def _dress(self, button: ft.IconButton) -> None:
         icon, tip, active = button.icon, button.tooltip, marks.is_active(self._view)

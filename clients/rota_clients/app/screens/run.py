@@ -10,9 +10,9 @@ from rota_clients.app.parts import actions, deliveries, files, kit, marks, refus
 from rota_clients.app.parts.dialogs import copy_button
 from rota_clients.app.parts.live import bound, keyed, live
 from rota_clients.app.session import FOLLOW_UP, App, Screen, explain, skip_update
+from rota_engine.model import occurrence as started
 from rota_engine.model.errors import BadInput
 from rota_engine.model.event import Event, Text
-from rota_engine.model.occurrence import APPROVAL, CHAT, DRY_RUN, MANUAL, SCHEDULE
 from rota_engine.ops import runs as run_ops
 from rota_engine.rules.budgets import money
 from rota_engine.rules.wording import duration
@@ -20,11 +20,16 @@ from rota_engine.views import routines, runs
 from rota_engine.views.runs import RunView
 
 _TRIGGERS = {
-    SCHEDULE: "scheduled",
-    MANUAL: "by request",
-    DRY_RUN: "a dry run",
-    APPROVAL: "after an approval",
-    CHAT: "an answer in its chat",
+    started.SCHEDULE: "scheduled",
+    started.MANUAL: "by request",
+    started.DRY_RUN: "a dry run",
+    started.APPROVAL: "after an approval",
+    started.CHAT: "an answer in its chat",
+    started.AUTOPILOT: "by autopilot",
+    started.WEBHOOK: "by its webhook",
+    started.EVENT: "for an event",
+    started.AFTER: "after another routine",
+    started.BOARD: "for its board",
 }
 _LOOK_EVERY = 0.25
 _AT_THE_END = 80  # Pixels from it, within which the list follows new steps.
@@ -118,6 +123,7 @@ class _Run:
             marks.quiet(run.quiet),
             kit.row(*written, wrap=True) if written else None,
             deliveries.of_run(self._app, view),
+            deliveries.to_a_channel(self._app, view),
             gap=6,
             margin=ft.Margin.only(bottom=12),
         )
