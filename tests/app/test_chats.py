@@ -28,6 +28,7 @@ def test_a_user_chats_approves_a_call_and_follows_up_a_run(browser, laptop):
         Trickle(0.2),
         f"One package is **out of date**.\n\n{_TABLE}",
         "Since May.",
+        "I have looked.",
     ]
     with ScriptedModel(script) as model, Tab(browser) as tab:
         laptop.use_model(model.url)
@@ -39,6 +40,7 @@ def test_a_user_chats_approves_a_call_and_follows_up_a_run(browser, laptop):
         _set_modes_and_revoke(tab, laptop)
         _rename_and_delete(tab, laptop)
         _follow_up_a_run(tab, laptop, model)
+        _start_in_plan_mode(tab, laptop)
 
 
 def test_the_picker_reads_just_enough_to_tell_that_a_file_is_too_large():
@@ -145,6 +147,14 @@ def _rename_and_delete(tab, laptop):
     tab.sees("No chats yet")
 
 
+def _start_in_plan_mode(tab, laptop):
+    tab.go("/chats/new")
+    tab.choose("Standard", "Plan: only looks")
+    _say(tab, "Look around.")
+    tab.sees("I have looked.")
+    assert laptop.json("chats")[0]["mode"] == "plan"
+
+
 def _follow_up_a_run(tab, laptop, model):
     laptop.ok("add", "Dependencies", "--prompt", "Check the dependencies.")
     assert laptop.start("run", "Dependencies").wait().status == 0
@@ -159,5 +169,5 @@ def _follow_up_a_run(tab, laptop, model):
     assert "One package is" in str(model.requests[-1])
 
     laptop.ok("rm", "Dependencies", "--yes")
-    tab.sees("It is in the trash.")
+    tab.sees("Its routine was deleted.")
     tab.sees("Since May.")

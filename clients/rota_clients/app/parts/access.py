@@ -1,5 +1,6 @@
 """What chats may do on this device: a chat's mode, and saved approvals."""
 
+from collections.abc import Callable
 from typing import Final
 
 import flet as ft
@@ -31,19 +32,28 @@ def mode_menu(app: App, id: str) -> ft.Control:
         ledger = Ledger(app.space, id)
         return chat_access.access(ledger).mode, ledger.holder == app.space.device
 
+    def choose(mode: str) -> Handler:
+        plain = app.writes(ops.set_mode, app.space, id, mode)
+        return app.on(_ask, app, id) if mode == FULL_ACCESS else plain
+
+    return menu(app.cached(read), choose)
+
+
+def menu(read: Callable[[], tuple[str, bool]], choose: Callable[[str], Handler]) -> ft.Control:
+    """`read` gives the mode, and whether Full access is on offer."""
+
     def item(mode: str) -> tuple[str, Handler]:
         mark, detail = _MODES[mode]
-        plain = app.writes(ops.set_mode, app.space, id, mode)
-        return f"{mark.word}: {detail}", app.on(_ask, app, id) if mode == FULL_ACCESS else plain
+        return f"{mark.word}: {detail}", choose(mode)
 
     def draw(state: tuple[str, bool]) -> ft.Control:
-        mode, here = state
+        mode, full = state
         arrow = ft.Icon(ft.Icons.EXPAND_MORE, theme.MUTED, 16, semantics_label="mode")
         face = ft.Container(kit.row(marks.labelled(_MODES[mode][0]), arrow, gap=2), padding=10)
-        items = kit.menu_items(*(item(each) for each in _MODES if here or each != FULL_ACCESS))
+        items = kit.menu_items(*(item(each) for each in _MODES if full or each != FULL_ACCESS))
         return kit.group(ft.PopupMenuButton(face, items, tooltip=""))
 
-    return live(app.cached(read), draw)
+    return live(read, draw)
 
 
 def _ask(app: App, id: str) -> None:

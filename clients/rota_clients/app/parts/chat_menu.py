@@ -56,7 +56,8 @@ def _delete(app: App, view: RoutineView) -> None:
         await app.go("/chats")  # First, or this screen would find its chat gone.
         chats.delete(app.space, view.id)
 
-    kept = "" if view.standalone else " The routine keeps its runs, and starts a new chat."
+    goes_on = not view.standalone and app.view(view.id).deleted is None
+    kept = " The routine keeps its runs, and starts a new chat." * goes_on
     Dialog(app).show(
         "Delete this chat?",
         f"Its messages and files are deleted on every device, for good.{kept}",

@@ -127,10 +127,11 @@ class _Chat:
             kit.group(kit.row(access.mode_menu(app, id), where, stop, height=40)),
             gap=4,
         )
-        trashed = kit.muted("It is in the trash. Restore it to write in its chat.", 13)
+        noun = "agent" if self._view().is_agent else "routine"
+        deleted = kit.muted(f"Its {noun} was deleted. Restore that to write here.", 13)
         return kit.column(
             bound(writing, visible=self._writable),
-            bound(trashed, visible=lambda: not self._writable()),
+            bound(deleted, visible=lambda: not self._writable()),
         )
 
     def _paused(self) -> bool:

@@ -17,7 +17,10 @@ _DAY = 24 * 3600
 
 
 def build(app: App) -> Screen:
-    kept = f"A deleted routine stays here for {TRASH_KEPT // _DAY} days."
+    kept = (
+        f"A deleted routine stays here for {TRASH_KEPT // _DAY} days. "
+        "Its chat stays in Chats until you delete that too."
+    )
     rows = paged(
         app,
         lambda: routines.listing(app.space, deleted=True),
@@ -48,7 +51,7 @@ def _row(app: App, view: RoutineView) -> ft.Control:
 def _purge(app: App, view: RoutineView) -> None:
     Dialog(app).show(
         f"Delete {view.about.name} for good?",
-        "Its versions and runs go too, on every device. This cannot be undone.",
+        "Its versions, runs and chat go too, on every device. This cannot be undone.",
         confirm="Delete for good",
         action=lambda: routine_ops.purge(app.space, view.id),
         danger=True,
