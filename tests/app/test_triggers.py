@@ -30,6 +30,11 @@ def test_the_page_watch_asks_for_its_page_and_takes_another_trigger(browser, lap
         tab.press("Edit")
         tab.choose("More: A page changes", "Remove")
         tab.loses("/prices")
+        tab.press("Add a trigger")
+        tab.press("A webhook is called")
+        tab.answer("Add")
+        tab.sees("When its webhook is called")
         tab.press("Save")
-        tab.sees("Saved")
-        assert laptop.json("trigger", "list", "Page watch") == [after]
+        tab.sees("Copy address")
+        kept = {each["words"] for each in laptop.json("trigger", "list", "Page watch")}
+        assert kept == {after["words"], "when its webhook is called"}
