@@ -316,3 +316,16 @@ def test_a_single_time_that_passes_during_a_pause_is_in_the_inbox_until_it_runs(
     runs.request(a.space, id)
     world.wait(600)
     assert [item.kind for item in inbox.items(a.space)] == ["result"]
+
+
+def test_a_slot_that_was_skipped_by_a_clock_ahead_can_wait_its_turn(world):
+    a, _, id = with_a_routine(world, "RR", without_relay="wait")
+    a.set_clock(3600)
+    world.wait(20)
+    a.set_clock(0)
+    a.machine.run_takes = 1000
+    runs.request(a.space, id)
+    world.run_until_quiet()
+    world.relay.stop()
+    world.wait_for_slots()
+    assert listed.get(a.space, id).waiting == admission.NO_RELAY

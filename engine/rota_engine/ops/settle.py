@@ -42,8 +42,8 @@ _REPLACED = f"""id IN (
                         GROUP BY key HAVING count(*) > 1)
         AND (old.kind = '{kinds.START}' OR (old.kind = new.kind AND old.at < new.at)))"""
 # The dispatcher would end this wait itself, but with a commit of its own.
-_END_OF_A_WAIT = """DELETE FROM waiting WHERE space = ?1 AND routine = ?2 AND EXISTS (
-    SELECT 1 FROM facts WHERE space = ?1 AND subject = ?2
+_END_OF_A_WAIT = f"""DELETE FROM waiting WHERE space = ?1 AND routine = ?2 AND EXISTS (
+    SELECT 1 FROM facts WHERE space = ?1 AND subject = ?2 AND +kind = '{kinds.START}'
     AND key > occurrence || ' ' AND key < occurrence || '!')"""
 
 
