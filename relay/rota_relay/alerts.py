@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from httpx2 import URL
 
 _SECONDS = 7  # A device waits ten for the result of a test.
+_STALL = 2  # A relay that wakes this much too late was frozen, or its machine was.
 _LONGEST_SLEEP = 60  # The clock may be set, or the machine suspended.
 # With these, ntfy shows the text in place of the JSON. Other services pass them over.
 _HEADERS = {"X-Template": "yes", "X-Message": "{{.text}}", "User-Agent": "Rota"}
@@ -85,6 +86,10 @@ async def keep_watch(watchdog: Watchdog, now: Callable[[], float]) -> None:
             logging.getLogger(__name__).error("%s", error)
             at = now() + _LONGEST_SLEEP
             changed.clear()
+        began = now()
+        sleep = None if at is None else max(0, min(at - began, _LONGEST_SLEEP))
         with suppress(TimeoutError):
-            async with asyncio.timeout(None if at is None else min(at - now(), _LONGEST_SLEEP)):
+            async with asyncio.timeout(sleep):
                 await changed.wait()
+        if sleep is not None and now() > began + sleep + _STALL:
+            watchdog.resume()

@@ -60,6 +60,10 @@ class Watchdog:
         self._started = hub.now()
         self._buckets: dict[tuple[str, str], Bucket] = {}
 
+    def resume(self) -> None:
+        """The relay has been out of action, so runners get as long as after a restart."""
+        self._started = self._hub.now()
+
     async def load(self, space: str) -> dict[str, Watch]:
         query = f"SELECT device, {', '.join(Watch._fields)} FROM watches WHERE space = ?"
         return {row[0]: Watch(*row[1:]) for row in await self._hub.database.read(query, space)}

@@ -12,6 +12,7 @@ from rota_engine.host.local import watchdog
 from rota_engine.host.watchdog import Announcer
 from rota_engine.model.errors import BadInput
 from rota_engine.ops import routines
+from rota_engine.views import routines as views
 from rota_relay import admission
 from rota_relay.alerts import Caller
 from rota_sync import wire
@@ -80,6 +81,26 @@ def test_a_laptop_frozen_over_a_slot_is_reported_once_across_relay_restarts(
         sleeper.send_signal(signal.SIGCONT)
     until(lambda: rota.statuses("Briefing") == ["completed"])
     assert len(pager.received) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="freezes a process with SIGSTOP")
+def test_a_relay_that_was_frozen_gives_runners_time_to_check_in(relay, pager, laptop):
+    async def announce():
+        async with online(laptop.space) as talk:
+            await talk.until(lambda: talk.exchange.idle)
+            await talk.reply(talk.exchange.ask(wire.Watch(pager.url, slot, 1.0)))
+
+    id = routines.create(
+        laptop.space, {"name": "A", "instructions": "B", "schedule": "in 3 seconds"}
+    )
+    slot = float(views.get(laptop.space, id).next_run)
+    asyncio.run(announce())
+    relay.running.process.send_signal(signal.SIGSTOP)
+    time.sleep(slot + 3.5 - time.time())
+    thawed = time.time()
+    relay.running.process.send_signal(signal.SIGCONT)
+    until(lambda: pager.received)
+    assert time.time() - thawed >= 1
 
 
 def test_another_device_moves_the_check_in_when_it_pauses_resumes_or_takes_a_routine(
