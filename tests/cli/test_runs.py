@@ -136,6 +136,18 @@ def test_up_refuses_a_second_of_itself_and_records_its_run_when_it_is_stopped(
     assert running.wait().json["status"] == "interrupted"
 
 
+def test_a_slot_runs_while_up_waits_for_a_run_in_the_foreground(rota, haiku, scripted):
+    model = scripted([Hang("Slow."), "On time."], rota)
+    running = rota.start("run", "Haiku")
+    assert model.asked.wait(PATIENCE)
+    rota.start("up", "--no-ui")
+    soon = datetime.fromtimestamp(int(time.time()) + 4, UTC).isoformat()
+    rota.ok("add", "Soon", "--prompt", "Go.", "--when", soon, "--missed", "skip")
+    until(lambda: rota.statuses("Soon") == ["completed"])
+    model.release()
+    assert running.wait().out == "Slow.\n"
+
+
 def test_up_serves_the_app_at_the_link_that_it_prints(rota):
     daemon = rota.start("up", "--no-open", "--port", 0, "--json")
     link = json.loads(daemon.line())["link"]

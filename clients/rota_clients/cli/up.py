@@ -16,6 +16,8 @@ from rota_engine.host.daemon import Daemon, Notice, serve
 from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.views import routines
 
+_WAITING = "Waiting for `rota run` to finish. It keeps the schedule until then."
+
 
 @command("up", "rota up", "rota up --no-ui")
 @click.option("--port", type=click.IntRange(0, 65535), metavar="N", help="The app's, on loopback.")
@@ -51,7 +53,7 @@ def up(call: Call, port: int | None, no_ui: bool, no_open: bool, window: bool) -
     async def main() -> None:
         daemon = Announcing(call.home, report)
         signals.on_stop(daemon.stop)
-        await serve(call.home, daemon, lambda: call.note("Waiting for `rota run` to finish."))
+        await serve(call.home, daemon, lambda: call.note(_WAITING))
 
     kept = call.resources.enter_context(logs.kept(call.home_path))
     log = _Log(call)

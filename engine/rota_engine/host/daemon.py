@@ -49,6 +49,12 @@ class Daemon:
     def wake(self) -> None:
         self._woken.set()
 
+    def stand_in(self, scheduled: bool) -> None:
+        """Keep the schedule for a `rota up` that has to wait for this daemon, or stop that."""
+        for station in self._stations.values():
+            station.stand_in(scheduled)
+        self.wake()
+
     def stop(self) -> None:
         """End and record the runs, send what is unsent if that is quick, and end `run`."""
         self.stopping = True

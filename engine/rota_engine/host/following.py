@@ -17,6 +17,7 @@ from rota_sync.link import Link
 
 _LOOK_EVERY = 0.05
 _LOOK_ELSEWHERE_EVERY = 0.2  # The wait can last an hour.
+_LOOK_FOR_UP_EVERY = 1
 _PATIENCE_WITHOUT_RELAY = 5
 
 
@@ -33,7 +34,8 @@ async def follow(
 
     If this device holds the routine and no dispatcher is running, this process hosts one. Another
     device's steps come cut, and the last few may be only in the stored transcript.
-    That dispatcher may take on other requests; `lingering` gets the run before the wait for those.
+    That dispatcher may take on other requests, and the schedule if `rota up` starts meanwhile;
+    `lingering` gets the run before the wait for those runs.
     """
     space = home.space
     read: Callable[[], list[Event]] | None = None
@@ -77,7 +79,7 @@ async def follow(
             if hosting and hosting.done():
                 hosting.result()
             if here and not hosting and lock.try_acquire():
-                hosting = await stack.enter_async_context(_hosting(daemon))
+                hosting = await stack.enter_async_context(_hosting(home, daemon))
             if not here and not hosting:
                 link = link or await stack.enter_async_context(_linked(home))
                 _check_sent(home, link, asyncio.get_running_loop().time() - began)
@@ -99,11 +101,17 @@ def _check_sent(home: Home, link: Link, waited: float) -> None:
 
 
 @asynccontextmanager
-async def _hosting(daemon: Daemon) -> AsyncIterator[asyncio.Task[None]]:
-    task = asyncio.create_task(daemon.run())
+async def _hosting(home: Home, daemon: Daemon) -> AsyncIterator[asyncio.Task[None]]:
+    async def stand_in() -> None:
+        while True:
+            await asyncio.sleep(_LOOK_FOR_UP_EVERY)
+            daemon.stand_in(home.is_up)
+
+    task, looking = asyncio.create_task(daemon.run()), asyncio.create_task(stand_in())
     try:
         yield task
     finally:
+        looking.cancel()
         daemon.stop()
         await task
 

@@ -86,6 +86,9 @@ class Station:
     def open(self) -> None:
         self._dispatcher.recover()
 
+    def stand_in(self, scheduled: bool) -> None:
+        self._dispatcher.stand_in(scheduled)
+
     def _active_services(self) -> list[Service]:
         """A restored copy only syncs, until it has taken over from the original."""
         return [] if restored.is_held(self._home.store) else self._services

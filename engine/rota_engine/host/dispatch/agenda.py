@@ -55,7 +55,7 @@ class Agenda:
         self._space = space
         self._store = space.store
         self._ask = ask
-        self._scheduled = scheduled
+        self.scheduled = scheduled
         self._unsettled: dict[str, None] = {}  # Until it has no work, or is stored as waiting.
         self._held: dict[str, dict[str, _Held]] = defaultdict(dict)
         self._review_at = inf
@@ -67,11 +67,11 @@ class Agenda:
     def wake_at(self, now: float) -> float:
         query = f"SELECT min(due) {_MINE} AND due > ?"
         (due,) = self._store.rows(query, self._space.id, self._space.device, now)[0]
-        return min(due if due and self._scheduled else inf, self._review_at)
+        return min(due if due and self.scheduled else inf, self._review_at)
 
     def items(self, now: float, *, room: int, relay: bool) -> list[Item]:
         """What can be acted on, given `room` for more runs. The longest due comes first."""
-        space, device, due_by = self._space, self._space.device, now if self._scheduled else 0
+        space, device, due_by = self._space, self._space.device, now if self.scheduled else 0
         query = f"SELECT id {_MINE} AND due > ? AND due <= ?"
         for (id,) in self._store.rows(query, space.id, device, self._due_by, due_by):
             self.notice(id)
@@ -91,11 +91,11 @@ class Agenda:
                 self._release(ledger, now)
                 continue
             armed, due, _ = row
-            work = planning.gather(ledger, armed if self._scheduled else None, now)
+            work = planning.gather(ledger, armed if self.scheduled else None, now)
             if work.any:
                 found.append((due or 0, Item(ledger, work)))
                 continue
-            if not self._scheduled:
+            if not self.scheduled:
                 self._release(ledger, now)
                 continue
             # Its row is out of date: a slot that ran while the clock was ahead has come.

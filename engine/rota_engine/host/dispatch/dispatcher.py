@@ -91,6 +91,11 @@ class Dispatcher:
         if self._space.devices()[self._space.device].can_run:
             self._dispatch(session, failures, now)
 
+    def stand_in(self, scheduled: bool) -> None:
+        """Start slots and queued entries for a `rota up` that waits for this one, or stop that."""
+        if self._agenda.scheduled != scheduled:
+            self._agenda.scheduled, self._feed = scheduled, 0
+
     def found(self, routine: str, occurrence: str, outcome: Outcome) -> None:
         """The answer to a `Probe`."""
         self.launches.conditions.found(Ledger(self._space, routine), occurrence, outcome)
