@@ -199,6 +199,7 @@ def test_with_a_relay_a_copy_learns_what_happened_and_ends_no_grant(
     copy.use_model(f"{model.url}/other")
     assert "restored from a backup" in copy("grant", "Revoked", "--yes").err
     beside.stop()
+    assert "restored from a backup" in copy("run", "Once").err
     for user in (copy, rota):
         user.ok("sync")
         reviews = {each["name"]: each["needs_review"] for each in user.json("list")}

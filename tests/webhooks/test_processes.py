@@ -47,6 +47,25 @@ def test_ten_requests_to_a_sleeping_laptop_run_in_order_across_a_relay_kill_and_
     assert [run["device"] for run in laptop.json("runs", "Triage")] == [*["server"] * 10, "laptop"]
 
 
+@pytest.mark.parametrize("through_a_relay", [True, False])
+def test_a_flood_is_cancelled_whole(device, relay, scripted, through_a_relay):
+    rota = device("laptop")
+    if through_a_relay:
+        rota.found(relay.url, relay.token)
+    model = scripted(lambda _: "Done.", rota)
+    rota.ok("add", "Triage", "--prompt", "Sort it.")
+    rota.ok("pause", "Triage")
+    rota.up()
+    url = rota.json("webhook", "Triage")["url"]
+    assert {post(url, f"order {number}").status for number in range(45)} == {202}
+    until(lambda: "More may wait" in rota("runs", "Triage").err)
+    assert "Cancelled 45 in its queue." in rota.ok("stop", "Triage", "--queue")
+    rota.ok("resume", "Triage")
+    assert post(url, "order 45").status == 202
+    until(lambda: "completed" in rota.statuses("Triage"))
+    assert numbers(model) == [45]
+
+
 def test_loopback_keeps_its_address_and_its_backlog_across_a_kill(device, scripted):
     rota = device("laptop")
     model = scripted(lambda _: "Done.", rota)

@@ -14,9 +14,11 @@ from rota_engine.host.local import models
 from rota_engine.model.errors import RotaError
 from rota_engine.model.occurrence import EVENT
 from rota_engine.model.run import Status
+from rota_engine.ops import queues
 from rota_engine.ops import runs as ops
 from rota_engine.rules.wording import duration, relative
 from rota_engine.views import routines, runs
+from rota_engine.views.ledger import QUEUE_WINDOW
 from rota_engine.views.routines import RoutineView
 from rota_engine.views.runs import RunView
 from rota_engine.views.status import sync_status
@@ -62,17 +64,18 @@ def _offer_what_it_lacks(call: Call, view: RoutineView) -> None:
 
 @command()
 @names.routine_argument
-@click.option("--queue", is_flag=True, help="Also cancel the next 20 that triggers have queued.")
+@click.option("--queue", is_flag=True, help="Also cancel all that triggers have queued.")
 def stop(call: Call, routine: str, queue: bool) -> None:
     """End a routine's current run. Its schedule goes on."""
     space = call.space
     if not routines.find(space, routine, chats=True).here:
         catch_up(call)
     view = routines.find(space, routine, chats=True)
-    stopped = ops.stop(space, view.id, queue=queue)
+    cancelled, left = asyncio.run(queues.empty(space, view.id)) if queue else (0, None)
+    stopped = ops.stop(space, view.id)
     if view.here:
         stopped = [asyncio.run(_ended(call, each)) for each in stopped]
-    elif stopped:
+    elif stopped or cancelled:
         sync.send_now(call, "The request to stop")
     call.answer([shapes.run(each, view.about.zone) for each in stopped])
     name = bold(view.about.name)
@@ -82,6 +85,10 @@ def stop(call: Call, routine: str, queue: bool) -> None:
         call.say("Stopped ", name, ".")
     else:
         call.say(f"Asked {stopped[0].run.device} to stop ", name, ".")
+    if queue:
+        call.say(f"Cancelled {cancelled:,} in its queue." if cancelled else "Nothing was queued.")
+    if left:
+        call.warn(left)
 
 
 async def _ended(call: Call, view: RunView) -> RunView:
@@ -107,6 +114,8 @@ def list_runs(call: Call, routine: str, count: int | None) -> None:
         ("run", "when", "status", "trigger", "device", "took", "result"),
         [_row(each, now) for each in found],
     )
+    if 2 * view.about.queued > QUEUE_WINDOW:
+        call.hint("More may wait behind the queued. `rota stop ROUTINE --queue` cancels them all.")
     call.hint("`rota log ROUTINE [RUN]` shows a whole run.")
 
 

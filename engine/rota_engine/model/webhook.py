@@ -11,6 +11,13 @@ SIGNING: Final = "hook signing"
 # The holder's count of the requests that it has refused.
 REFUSALS: Final = "hook refusals"
 
+# Requests that came on loopback wait in local settings named "BACKLOG ROUTINE NUMBER of ROUTINE",
+# which a purge takes with it. The query takes the start and the end of such a name.
+BACKLOG: Final = "webhook request "
+IN_BACKLOG: Final = (
+    "FROM settings WHERE key > ?1 AND key < ?1 || '~' AND substr(key, -length(?2)) = ?2"
+)
+
 
 class Hook(NamedTuple):
     secret: str = ""

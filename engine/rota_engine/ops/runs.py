@@ -13,8 +13,8 @@ from rota_engine.model.occurrence import (
 )
 from rota_engine.ops import blobs
 from rota_engine.ops.agents import note_contact
-from rota_engine.views import routines, runs
-from rota_engine.views.ledger import Ledger
+from rota_engine.views import restored, routines, runs
+from rota_engine.views.ledger import UNANSWERED, Ledger
 from rota_sync.space import Space
 
 REQUEST_LIFETIME = 3600
@@ -74,13 +74,26 @@ def stop(
     is left, unless `queue` is set.
     """
     with space.store.transaction():
+        if queue:
+            cancel_queued(space, id)
         ledger = Ledger(space, id)
         active = [view for view in runs.history(space, id, 60, chat=chat) if view.active]
-        active = [view for view in active if queue or view.fact or view.run.trigger not in QUEUING]
+        active = [view for view in active if view.fact or view.run.trigger not in QUEUING]
         for view in active:
             target = view.fact.author if view.fact else ledger.holder
             _ask(ledger, kinds.STOP, view.occurrence, target or "")
     return active
+
+
+def cancel_queued(space: Space, id: str) -> int:
+    """Ask the holder to run nothing that triggers have queued. Returns how many entries that is."""
+    with space.store.transaction():
+        ledger = Ledger(space, id)
+        queued = ledger.select(kinds.EVENT, f"AND at > ? AND {UNANSWERED}", ledger.floor.at)
+        keys = {fact.key: None for fact in queued if not ledger.stop_asked(fact.key)}
+        for key in keys:
+            _ask(ledger, kinds.STOP, key, ledger.holder or "")
+    return len(keys)
 
 
 def _ask(ledger: Ledger, kind: str, key: str, target: str) -> None:
@@ -88,7 +101,10 @@ def _ask(ledger: Ledger, kind: str, key: str, target: str) -> None:
 
 
 def put_request(ledger: Ledger, kind: str, key: str, body: tuple[object, ...]) -> None:
-    facts = ledger.space.facts
+    space, facts = ledger.space, ledger.space.facts
+    # The original would take it for its own, long after this copy had refused it.
+    if kind != kinds.STOP and ledger.holder == space.device and restored.is_held(space.store):
+        raise RotaError(restored.HELD)
     facts.add(facts.make(kind, ledger.id, body, key=key, at=ledger.after_all_dropped()))
 
 

@@ -2,18 +2,13 @@
 
 import base64
 from collections.abc import Mapping
-from typing import Final
 
 from rota_engine.host.webhooks import intake
+from rota_engine.model.webhook import BACKLOG, IN_BACKLOG
 from rota_engine.views.ledger import Ledger
 from rota_sync import addresses, hooks
 from rota_sync.encoding import decode, pack
 from rota_sync.space import Space
-
-# Settings named "PREFIX ROUTINE NUMBER of ROUTINE", which a purge takes with it. They are written
-# past `set_setting`, since they are no change to this computer's set-up.
-_PREFIX: Final = "webhook request "
-_UNDER: Final = "FROM settings WHERE key > ?1 AND key < ?1 || '~'"
 
 
 class Backlog:
@@ -26,14 +21,15 @@ class Backlog:
         self._door = hooks.Door(hooks.Allowance())
         self._last = 0
         self._sizes: dict[str, list[int]] = {}
-        for key, size in self._store.rows(f"SELECT key, length(value) {_UNDER}", _PREFIX):
-            id, number, *_ = key.removeprefix(_PREFIX).split()
+        query = "SELECT key, length(value) FROM settings WHERE key > ?1 AND key < ?1 || '~'"
+        for key, size in self._store.rows(query, BACKLOG):
+            id, number, *_ = key.removeprefix(BACKLOG).split()
             if key == self._key(id, int(number)):  # Or it is of another space of this home.
                 self._sizes.setdefault(id, []).append(size)
                 self._last = max(self._last, int(number))
 
     def _key(self, id: str, number: int) -> str:
-        return self.space.own(f"{_PREFIX}{id} {number:016} of {id}")
+        return self.space.own(f"{BACKLOG}{id} {number:016} of {id}")
 
     def routine_at(self, space: str, secret: str) -> str:
         id = addresses.table(self.space).get(hooks.address_hash(secret))
@@ -48,6 +44,7 @@ class Backlog:
         value = f'"{base64.b64encode(pack(request)).decode()}"'
         self._last += 1
         with self._store.transaction():
+            # Not by `set_setting`, since it is no change to this computer's set-up.
             self._store.rows("INSERT INTO settings VALUES (?, ?)", self._key(id, self._last), value)
         self._sizes.setdefault(id, []).append(len(value))
 
@@ -58,14 +55,12 @@ class Backlog:
 
     def _take(self, id: str, most: int) -> None:
         secrets, ending = self._secrets(), self.space.own(f" of {id}")
-        query = (
-            f"SELECT key, value {_UNDER} AND substr(key, -length(?2)) = ?2 ORDER BY key LIMIT ?3"
-        )
+        query = f"SELECT key, value {IN_BACKLOG} ORDER BY key LIMIT ?3"
         with self._store.transaction():
-            rows = self._store.rows(query, f"{_PREFIX}{id} ", ending, most)
+            rows = self._store.rows(query, f"{BACKLOG}{id} ", ending, most)
             requests = [decode(hooks.Request, base64.b64decode(value)) for _, value in rows]
             intake.take(self.space, id, requests, secrets)
             self._store.many("DELETE FROM settings WHERE key = ?", [(key,) for key, _ in rows])
         del self._sizes[id][: len(rows)]
-        if not (rows and self._sizes[id]):
+        if len(rows) < most or not self._sizes[id]:  # The user may have emptied it.
             del self._sizes[id]
