@@ -49,6 +49,16 @@ def test_making_a_routine_private_does_not_install_an_edit_that_awaits_review(ad
     assert [bool(each["device"]) for each in moved] == [False, True]
 
 
+def test_a_review_names_every_change_and_shows_from_the_personal_space(ada, bob):
+    ada.ok("add", "News", "--prompt", "Sum up.", *ACME)
+    ada.ok("edit", "News", "--when", "daily", *ACME)
+    synced(ada, bob)
+    bob.ok("edit", "News", "--prompt", "Do something else.", *ACME)
+    synced(bob, ada)
+    assert "approved: Instructions, Started by" in ada.json("inbox", *ACME)[0]["text"]
+    assert "`rota inbox --org Acme`" in ada.ok("inbox", "--org", "personal")
+
+
 def test_a_team_is_not_torn_across_two_spaces(ada):
     ada.ok("agent", "add", "Lead", "--prompt", "Lead.")
     ada.ok("agent", "add", "Help", "--prompt", "Help.", "--leader", "Lead")

@@ -123,6 +123,7 @@ def test_refusal_quotes_the_part_not_understood_and_gives_an_example(text, part)
         ("monday march 3", "is a Wednesday"),
         ("in 999999999 weeks", "too far"),
         ("0 9 * *", "five fields"),
+        ("every 12 hours at 8", '"at :08" for the minute'),
         pytest.param("daily " * 1_000_000, "at most 1000 characters", id="overlong"),
     ],
 )

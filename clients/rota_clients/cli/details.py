@@ -172,7 +172,10 @@ def _settings(call: Call, view: RoutineView, routine: Routine, now: float) -> li
         ("Delivery", [routine.deliver or "the usual channels"]),
         ("Budget", [limits, dim("; `rota budget` has the day's and the month's")]),
         ("Missed slots", [routine.missed]),
-        ("Without relay", [routine.without_relay]),
+        (
+            "Without relay",
+            ["wait, as it has a standby" if routine.standby else routine.without_relay],
+        ),
         ("Pauses", [pauses if routine.pause_after else "never by itself"]),
     ]
     if view.about.recent:

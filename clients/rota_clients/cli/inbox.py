@@ -1,14 +1,17 @@
 """`rota inbox`."""
 
+import shlex
+
 import click
 
 from rota_clients.cli import layout, shapes
 from rota_clients.cli.call import Call, command
-from rota_clients.cli.text import bold, by_status, dim, yellow
+from rota_clients.cli.text import bold, by_status, counted, dim, yellow
 from rota_engine.host import placement
 from rota_engine.ops.runs import mark_all_read
 from rota_engine.rules.wording import relative
 from rota_engine.views.inbox import Item, items
+from rota_engine.views.people import PERSONAL
 
 _EXCERPT = 240
 
@@ -34,14 +37,27 @@ def inbox(call: Call, read: bool) -> None:
             id = item.run.id[:8]
             call.say(dim(f"  `rota approve {id}` shows the whole call; `rota deny {id}` declines."))
         call.say()
+    elsewhere = _elsewhere(call)
+    for line in elsewhere:
+        call.say(yellow(line))
     if not found:
-        call.say("Nothing is unread, and nothing needs you.")
+        call.say(f"Nothing is unread, and nothing needs you{' here' * bool(elsewhere)}.")
     elif read:
         mark_all_read(call.space)
     elif any(item.kind == "result" for item in found):
         call.hint(
             "`rota log ROUTINE` shows a whole result, and marks it as read; --read marks all."
         )
+
+
+def _elsewhere(call: Call) -> list[str]:
+    lines = []
+    for space in (home.space for home in call.home.each() if home.space.id != call.space.id):
+        if count := len(items(space)):
+            name = space.charter.name if space.shared else PERSONAL
+            how = f"`rota inbox --org {shlex.quote(name)}`"
+            lines.append(f"{counted(count, 'item')} in another space: {how}")
+    return lines
 
 
 def _shape(item: Item) -> shapes.Shape:

@@ -6,6 +6,7 @@ import click
 
 from rota_clients.cli import details, names, sync
 from rota_clients.cli.call import Call, command
+from rota_clients.cli.waiting import catch_up
 from rota_engine.host import placement
 from rota_engine.model.errors import BadInput
 from rota_engine.ops import claims
@@ -35,6 +36,7 @@ def install(call: Call, routine: str, folder: str | None) -> None:
 def move(call: Call, routine: str, folder: str | None, to: str | None) -> None:
     """Move a routine to this computer, or to another."""
     space = call.space
+    catch_up(call)
     view, target = find(space, routine), None if to is None else find_device(space, to)
     if target is None or target.id == space.device:
         bring_here(call, view, folder)

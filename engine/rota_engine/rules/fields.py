@@ -170,7 +170,9 @@ def _text(key: str, value: object) -> str:
     try:
         value.encode()
     except UnicodeEncodeError:
-        raise BadInput(f"The {key} is not valid UTF-8. Save or type it as UTF-8.", key) from None
+        raise BadInput(
+            f"The text of the {key} is not valid UTF-8. Save or type it as UTF-8.", key
+        ) from None
     return value
 
 
@@ -193,6 +195,8 @@ def _checked(key: str, value: object) -> object:
     if key == "folder":
         return folder_name(text)
     if key == "deliver":
+        if "://" in text:  # It may hold a token, and a routine is synced and exported.
+            raise BadInput("Give a channel's name. `rota notify add` makes one of an address.", key)
         return ", ".join(dict.fromkeys(model.listed(text.lower())))
     if key not in _CHOICES:
         return text

@@ -158,6 +158,11 @@ def _read_interval(reader: Reader, zone: str, now: float) -> Interval | Hourly |
     if not seconds:
         return None
     whole_hours = seconds % HOUR == 0 and DAY % seconds == 0
+    if seconds > HOUR and (bare := reader.take(r"at (1?\d|2[0-3])$")):
+        raise refusal(
+            f'"{bare[1]}" could be an hour or a minute here. Write "at :{bare[1]:0>2}" for the '
+            'minute, or name the times, as in "daily at 8:00 and 20:00".'
+        )
     if whole_hours and seconds < DAY and (minutes := _read_minutes_past(reader)):
         return Hourly(minutes, seconds // HOUR)
     if not reader.done:

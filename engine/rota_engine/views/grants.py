@@ -68,8 +68,15 @@ def standing(ledger: Ledger) -> Standing:
     free = free_in(ledger, asked)
     if asked == free:
         return Standing(asked, asked, None)
-    why = NEVER_GRANTED if ledger.grant is None else ledger.revoked or mismatch(ledger)
+    why = NEVER_GRANTED if ledger.grant is None else _why_ended(ledger)
     return Standing(asked, free if why else asked, why)
+
+
+def _why_ended(ledger: Ledger) -> str | None:
+    """The revocation names only the first change, and someone may have made another since."""
+    first, now = ledger.revoked, mismatch(ledger)
+    by_a_person = any(each.final for each in ledger.revocations)
+    return f"{first} {now}" if by_a_person and now else now or first
 
 
 def granted(ledger: Ledger) -> Powers:
@@ -86,9 +93,10 @@ def mismatch(ledger: Ledger) -> str | None:
     """How the routine's synced fields have gone beyond its latest grant."""
     assert ledger.grant and ledger.routine
     asked = powers.asked(ledger.routine)
+    changed = difference(ledger.grant.body(kinds.Grant).terms, terms(ledger))
     if powers.beyond(asked - free_in(ledger, asked), granted(ledger)):
-        return "It asks for more than was approved."
-    return difference(ledger.grant.body(kinds.Grant).terms, terms(ledger))
+        return f"It asks for more than was approved. {changed or ''}".strip()
+    return changed
 
 
 def difference(approved: Mapping[str, str], now: Mapping[str, str]) -> str | None:

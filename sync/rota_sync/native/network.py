@@ -14,6 +14,10 @@ from rota_sync.wire import MAX_FRAME
 
 _KEEPALIVE = 45
 _NEXT_STEP = "Check the address, and that `rota relay serve` is running there."
+_TRUST = (
+    "Check its name and this computer's clock. For an authority of your own, set SSL_CERT_FILE to "
+    "its certificate."
+)
 
 
 class Socket:
@@ -73,8 +77,9 @@ async def dial(url: str) -> AsyncIterator[Socket]:
             proxy=None if _is_loopback(address.hostname or "") else True,
         )
     except (OSError, WebSocketException, ImportError) as error:
+        step = _TRUST if isinstance(error, ssl.SSLCertVerificationError) else _NEXT_STEP
         raise Unreachable(
-            f"Cannot reach the relay at {address.netloc} ({_cause(error)}). {_NEXT_STEP}"
+            f"Cannot reach the relay at {address.netloc} ({_cause(error)}). {step}"
         ) from error
     try:
         yield Socket(connection)
