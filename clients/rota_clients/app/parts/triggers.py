@@ -12,8 +12,7 @@ from rota_clients.app.session import App, explain
 from rota_engine.model import trigger as model
 from rota_engine.model.schedule import Manual, Schedule
 from rota_engine.model.trigger import Trigger
-from rota_engine.ops import runs
-from rota_engine.views.ledger import QUEUE_WINDOW
+from rota_engine.ops import queues, runs
 from rota_engine.views.routines import RoutineView
 from rota_engine.views.triggers import described
 
@@ -115,14 +114,16 @@ def of_routine(app: App, id: str) -> ft.Control:
 
 
 def _cancel_queue(app: App, id: str) -> None:
-    which = (
-        f"next {QUEUE_WINDOW} entries" if app.view(id).about.queued > QUEUE_WINDOW else "entries"
-    )
+    async def cancel() -> None:
+        count, left = await queues.empty(app.space, id)
+        runs.stop(app.space, id, chat=False)
+        app.say(f"Cancelled {count:,}. {words.plain(left or '')}".strip(), error=bool(left))
+
     Dialog(app).show(
         "Cancel what is queued?",
-        f"A run that is going stops, and the {which} in the queue make no run.",
+        "A run that is going stops, and nothing in the queue makes a run.",
         confirm="Cancel them",
-        action=lambda: runs.stop(app.space, id, chat=False, queue=True),
+        action=cancel,
         cancel="Keep them",
         danger=True,
     )
