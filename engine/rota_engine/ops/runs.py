@@ -65,17 +65,13 @@ def request(
     return key
 
 
-def stop(
-    space: Space, id: str, *, chat: bool | None = None, queue: bool = False
-) -> list[runs.RunView]:
+def stop(space: Space, id: str, *, chat: bool | None = None) -> list[runs.RunView]:
     """Ask the holder to end what is running or queued, and return those runs.
 
     `chat` narrows that to the answers in its chat, or to its own runs. What triggers have queued
-    is left, unless `queue` is set.
+    is left.
     """
     with space.store.transaction():
-        if queue:
-            cancel_queued(space, id)
         ledger = Ledger(space, id)
         active = [view for view in runs.history(space, id, 60, chat=chat) if view.active]
         active = [view for view in active if view.fact or view.run.trigger not in QUEUING]

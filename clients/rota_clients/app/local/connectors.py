@@ -1,7 +1,6 @@
 """Settings: this computer's connectors."""
 
 import asyncio
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -104,7 +103,7 @@ def _add(app: App, home: Home) -> None:
         elif by_hand():
             client = (dialog["client_id"].strip(), dialog["client_secret"].strip())
             connector = replace(connector, client_id=client[0], client_secret=client[1])
-            connector = replace(connector, callback_port=_port(dialog["port"]))
+            connector = replace(connector, callback_port=typed.port(dialog["port"].strip() or "0"))
         if signs_in():
             connector = replace(connector, scopes=tuple(dialog["scopes"].split()))
         if is_address() and dialog["sse"]:
@@ -159,15 +158,6 @@ def _add(app: App, home: Home) -> None:
         action=add,
         then=then,
     )
-
-
-def _port(text: str) -> int:
-    """Read as that of an imported set-up, which is where the engine checks one."""
-    server = {"url": "http://localhost", "oauth": {"callbackPort": text.strip()}}
-    (found,) = files.read(json.dumps({"server": server}))
-    if found.connector is None:
-        raise BadInput("That is not the number of a port. Type the one you registered.", "port")
-    return found.connector.callback_port
 
 
 def _replacing(dialog: Dialog, home: Home) -> ft.Control | None:

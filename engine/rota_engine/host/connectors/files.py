@@ -168,8 +168,6 @@ def _connector(name: str, entry: Any, project: Path | None, ask: Ask | None) -> 
         }
         scopes = signing.get("scopes") or []
         port = text("callbackPort", signing.get("callbackport") or 0).removesuffix(".0")
-        if not (re.fullmatch(r"\d{1,5}", port) and int(port) < 2**16):
-            raise BadInput('"callbackPort" should be the number of a port.')
         connector = Connector(
             name,
             url=url,
@@ -178,7 +176,7 @@ def _connector(name: str, entry: Any, project: Path | None, ask: Ask | None) -> 
             scopes=tuple(map(str, scopes if isinstance(scopes, list) else str(scopes).split())),
             client_id=text("clientId", signing.get("clientid")),
             client_secret=text("clientSecret", signing.get("clientsecret")),
-            callback_port=int(port),
+            callback_port=typed.port(port),
         )
     elif command := text("command", entry.get("command")):
         connector = typed.target(name, [command, *(text("args", a) for a in part("args", list))])

@@ -151,3 +151,10 @@ def _program(connector: Connector, base: Path) -> Connector:
 def _at_home(word: str) -> str:
     """No shell stands between a file or a form and the program."""
     return str(Path.home()) + word[1:] if re.match(r"~($|[/\\])", word) else word
+
+
+def port(text: str) -> int:
+    """That of a sign-in's redirect. 0 stands for the usual one."""
+    if not (re.fullmatch(r"[0-9]{1,5}", text := text.strip()) and int(text) < 2**16):
+        raise BadInput("The callback port is no port number. Give the one you registered.", "port")
+    return int(text)

@@ -158,7 +158,8 @@ def _pause_if_failing(ledger: Ledger) -> str | None:
     if failures < routine.pause_after:
         return None
     how_many = "a failed run" if failures == 1 else f"{failures} failed runs in a row"
-    reason = f"Paused after {how_many}: {recent[0].reason} When it is fixed, resume the routine."
+    why = (recent[0].reason or "").rstrip().removesuffix(".")  # A check's output has no full stop.
+    reason = f"Paused after {how_many}: {why}. When it is fixed, resume the routine."
     routines.pause(ledger.space, ledger.id, reason)
     return reason
 

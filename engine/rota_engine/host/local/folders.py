@@ -113,6 +113,6 @@ def missing(home: Home, routine: Routine) -> str | None:
             "another with `rota install ROUTINE --folder DIR`."
         )
     return (
-        f"It needs its folder {routine.folder!r}. Choose one with `rota install ROUTINE --folder "
-        "DIR`, or register one under that name with `rota folder add DIR --name NAME`."
+        f"It needs its folder {routine.folder!r}. Register one under that name with `rota folder "
+        "add DIR --name NAME`. Or choose one with `rota install ROUTINE --folder DIR`."
     )

@@ -259,7 +259,9 @@ def preflight(setup: Setup) -> None:
         from rota_engine.host import embedded
 
         if not embedded.is_ready():
-            raise RotaError("The embedded model is not downloaded. Run `rota model add local`.")
+            raise RotaError(
+                "The embedded model is not downloaded. Add it with `rota model add local`."
+            )
 
 
 def ready(setup: Setup) -> Model:
