@@ -56,12 +56,16 @@ def run_instantly(home, until, patience=60, began=lambda event: None):
         began(events[-1])
         return Outcome(Status.COMPLETED, result="Done.")
 
+    def has_a_run():
+        """From when a start is proposed, which is before the daemon is busy, until its outcome."""
+        return home.store.row("SELECT 1 FROM launches")
+
     async def main():
         daemon, deadline = Daemon(home), time.monotonic() + patience
         running = asyncio.create_task(daemon.run())
         try:
             await asyncio.sleep(0)
-            while not until(events) or daemon.busy or len(home.space.outbox):
+            while not until(events) or has_a_run() or len(home.space.outbox):
                 assert not running.done(), running.result()
                 assert time.monotonic() < deadline, f"only these ran: {events}"
                 await asyncio.sleep(0.01)
