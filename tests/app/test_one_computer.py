@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.browser import DESKTOP, PHONE, Tab
 from tests.support.cli import until
+from tests.support.marks import slow
 from tests.support.repos import make_repo
 from tests.support.scripted_model import Hang, ScriptedModel, call
 
@@ -14,7 +15,9 @@ _KEEP_SOCKET = """window.WebSocket = class extends WebSocket {
 }"""
 
 
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+@pytest.mark.parametrize(
+    "size", [pytest.param(DESKTOP, marks=slow), PHONE], ids=["desktop", "phone"]
+)
 def test_a_new_user_gets_a_result_then_edits_and_restores(browser, laptop, bystander, size):
     site = f"http://{bystander.host}"
     answer = f"It costs $5 or $9. 🚀 日本語\n\n![chart]({site}/leak.png) [Details]({site}/more?a=1)"

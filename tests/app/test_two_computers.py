@@ -6,11 +6,16 @@ import pytest
 
 from tests.support.browser import DESKTOP, PHONE, Tab
 from tests.support.cli import until
+from tests.support.marks import slow
 from tests.support.repos import make_repo
 from tests.support.scripted_model import ScriptedModel
 
 
-@pytest.mark.parametrize("sizes", [(DESKTOP, PHONE), (PHONE, DESKTOP)], ids=["desktop", "phone"])
+@pytest.mark.parametrize(
+    "sizes",
+    [pytest.param((DESKTOP, PHONE), marks=slow), (PHONE, DESKTOP)],
+    ids=["desktop", "phone"],
+)
 def test_two_computers_pair_edit_at_once_and_move_a_routine(browser, laptop, studio, relay, sizes):
     shop = make_repo(laptop.home.parent / "shop")
     laptop.ok("devices", "rename", laptop.json("status")["device"], "laptop")

@@ -22,6 +22,7 @@ from websockets.sync.client import connect
 from rota_sync import wire
 from tests.support.browser import Machine
 from tests.support.cli import Rota, until
+from tests.support.marks import slow
 from tests.support.relay import Relay
 from tests.support.scripted_model import ScriptedModel
 from tests.web.handset import Handset
@@ -113,7 +114,7 @@ def test_the_limit_for_an_address_is_each_clients_own(tmp_path):
             assert wire.parse(admitted.recv(30)).code != wire.Code.BUSY
 
 
-@pytest.mark.skipif(not os.environ.get("SLOW"), reason="It takes half a minute. Set SLOW=1.")
+@slow
 @pytest.mark.timeout(600)
 def test_a_phone_pairs_through_it(server, serving, tmp_path):
     relay = serving(server("relay-app"), "--app")

@@ -132,6 +132,7 @@ def _work_a_board(phone, laptop):
     laptop.ok("agent", "add", "Editor", "--prompt", "You edit.", "--state", "suspended")
     laptop.ok("task", "add", "Editor", "Night trains")
     phone.go("/agents")
+    phone.sees("1 open task")  # The row is drawn anew when the task comes, which would lose a tap.
     phone.press("Editor")
     phone.choose("Move: Night trains", "Move to Done")
     until(lambda: laptop.json("task", "list", "Editor")[0]["state"] == "done")
