@@ -226,5 +226,5 @@ def _notes(home: Home, id: str, action: str) -> list[str]:
     if view.here and action != actions.PAUSE:
         notes += placement.missing_here(home, id)
         if not home.is_up and (view.next_run or action == actions.RUN):
-            notes.append("`rota up` is not running on this computer. The user must start it.")
+            notes.append("`rota up` is not running on this computer, and has to be started.")
     return notes
