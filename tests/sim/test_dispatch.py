@@ -329,3 +329,13 @@ def test_a_slot_that_was_skipped_by_a_clock_ahead_can_wait_its_turn(world):
     world.relay.stop()
     world.wait_for_slots()
     assert listed.get(a.space, id).waiting == admission.NO_RELAY
+
+
+def test_a_single_time_that_is_still_to_run_late_is_not_said_to_have_passed(world):
+    a, b, id = with_a_routine(world, "RE", schedule="in 10 minutes")
+    a.sleep()
+    world.wait(660)
+    assert inbox.items(b.space) == []
+    a.wake()
+    world.wait(60)
+    assert user.statuses(b, id) == ["completed"]

@@ -106,7 +106,7 @@ def _gist(run: Run) -> str:
 
 def _passed_unrun(view: RoutineView, now: float) -> bool:
     about = view.about
-    if view.next_run or view.overdue or view.activity or not (view.device and about.enabled):
+    if view.owes_a_run or not (view.device and about.enabled):
         return False
     rule = Schedule.from_json(about.stored_schedule).rule
     return isinstance(rule, Once) and (about.last_run or 0) < rule.at < now

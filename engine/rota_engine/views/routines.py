@@ -69,6 +69,7 @@ class RoutineView(NamedTuple):
     waiting: str | None  # Why this device holds a run back.
     moving_to: Device | None
     deleted: float | None
+    owes_a_run: bool  # A slot, a request or a start has no outcome yet.
 
     @property
     def standalone(self) -> bool:
@@ -198,6 +199,7 @@ def _view(space: Space, row: Any, devices: dict[str, Device], me: str, now: floa
     return RoutineView(
         *(id, about, next_run, overdue, device, bool(device) and holder == me),
         *(activity or ("queued" if waiting else None), waiting, moving_to, deleted),
+        owes_a_run=due is not None or bool(has_open),
     )
 
 
