@@ -9,8 +9,8 @@ from rota_sync.records import Batch
 from rota_sync.roster import RUNNER
 from rota_sync.space import Space
 
-# A hostile relay could send forgeries without end.
 _DROPPED = 2  # A value of the column `replaced`.
+# A hostile relay could send forgeries without end.
 _MOST_FORGERIES_LISTED = 100
 
 

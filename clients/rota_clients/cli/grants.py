@@ -34,8 +34,8 @@ def grant(
         catch_up(call)
     view = routines.find(space, routine, chats=True)
     review = consent.review(call.home, view.id)
-    answerers = {*review.answerers, *(find_device(space, name).id for name in trust)}
-    answerers -= {space.device} - {*review.answerers}  # A runner need not name itself.
+    trusted = {find_device(space, name).id for name in trust} - {space.device}
+    answerers = {*review.answerers, *trusted}
     answerers -= {find_device(space, name).id for name in distrust}
     named = sorted(space.devices()[id].name for id in answerers)
     call.say(bold(view.about.name), dim(f"  {review.why or 'Nothing needs review.'}"))

@@ -37,7 +37,7 @@ def inbox(call: Call, read: bool) -> None:
             id = item.run.id[:8]
             call.say(dim(f"  `rota approve {id}` shows the whole call; `rota deny {id}` declines."))
         call.say()
-    elsewhere = _elsewhere(call)
+    elsewhere = [] if call.json else _elsewhere(call)
     for line in elsewhere:
         call.say(yellow(line))
     if not found:
