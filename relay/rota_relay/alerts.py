@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from httpx2 import URL
 
 _SECONDS = 7  # A device waits ten for the result of a test.
-_STALL = 2  # A relay that wakes this much too late was frozen, or its machine was.
+_PULSE = 1
+_STALL = 2  # A relay whose pulse comes this much too late was frozen, or its machine was.
 _LONGEST_SLEEP = 60  # The clock may be set, or the machine suspended.
 # With these, ntfy shows the text in place of the JSON. Other services pass them over.
 _HEADERS = {"X-Template": "yes", "X-Message": "{{.text}}", "User-Agent": "Rota"}
@@ -75,21 +76,34 @@ def _parts(url: "URL") -> list[object]:
 
 
 async def keep_watch(watchdog: Watchdog, now: Callable[[], float]) -> None:
-    changed = asyncio.Event()
+    """The pulse has its own task, so that a freeze shows wherever it catches the alerting."""
+    changed, last = asyncio.Event(), now()
     watchdog.on_change = changed.set
-    while True:
-        changed.clear()
-        try:
-            await watchdog.sound()
-            at = await watchdog.wake_at()
-        except StoreError as error:
-            logging.getLogger(__name__).error("%s", error)
-            at = now() + _LONGEST_SLEEP
-            changed.clear()
-        began = now()
-        sleep = None if at is None else max(0, min(at - began, _LONGEST_SLEEP))
-        with suppress(TimeoutError):
-            async with asyncio.timeout(sleep):
-                await changed.wait()
-        if sleep is not None and now() > began + sleep + _STALL:
+
+    def pulse() -> None:
+        nonlocal last
+        before, last = last, now()
+        if last > before + _PULSE + _STALL:
             watchdog.resume()
+
+    async def beat() -> None:
+        while True:
+            await asyncio.sleep(_PULSE)
+            pulse()
+
+    async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(beat())
+        while True:
+            changed.clear()
+            pulse()
+            try:
+                await watchdog.sound()
+                at = await watchdog.wake_at()
+            except StoreError as error:
+                logging.getLogger(__name__).error("%s", error)
+                at = now() + _LONGEST_SLEEP
+                changed.clear()
+            sleep = None if at is None else max(0, min(at - now(), _LONGEST_SLEEP))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(sleep):
+                    await changed.wait()

@@ -14,7 +14,7 @@ from rota_engine.model.errors import BadInput
 from rota_engine.ops import routines
 from rota_engine.views import routines as views
 from rota_relay import admission
-from rota_relay.alerts import Caller
+from rota_relay.alerts import Caller, keep_watch
 from rota_sync import wire
 from rota_sync.link import online
 from tests.support.cli import until
@@ -96,11 +96,43 @@ def test_a_relay_that_was_frozen_gives_runners_time_to_check_in(relay, pager, la
     slot = float(views.get(laptop.space, id).next_run)
     asyncio.run(announce())
     relay.running.process.send_signal(signal.SIGSTOP)
-    time.sleep(slot + 3.5 - time.time())
+    time.sleep(max(slot + 1.5 - time.time(), 3.5))
     thawed = time.time()
     relay.running.process.send_signal(signal.SIGCONT)
     until(lambda: pager.received)
     assert time.time() - thawed >= 1
+
+
+@pytest.mark.parametrize("caught_in", ["sound", "wake_at", "sleep"])
+def test_a_freeze_is_noticed_before_the_next_alert_wherever_it_catches_the_relay(caught_in):
+    class Watchdog:
+        def __init__(self):
+            self.now, self.calls = 0, []
+
+        def passes(self, step):
+            self.calls.append(step)
+            if step == caught_in and not self.now:
+                self.now = 100
+
+        def resume(self):
+            self.calls.append("resume")
+
+        async def sound(self):
+            self.passes("sound")
+
+        async def wake_at(self):
+            self.passes("wake_at")
+            asyncio.get_running_loop().call_soon(self.passes, "sleep")
+            return self.now + 0.01
+
+    async def watch(watchdog):
+        watching = asyncio.create_task(keep_watch(watchdog, lambda: watchdog.now))
+        while watchdog.calls.count("sound") < 3:
+            await asyncio.sleep(0)
+        watching.cancel()
+        return [each for each in watchdog.calls if each in ("sound", "resume")]
+
+    assert asyncio.run(watch(Watchdog())) == ["sound", "resume", "sound", "sound"]
 
 
 def test_another_device_moves_the_check_in_when_it_pauses_resumes_or_takes_a_routine(
