@@ -112,7 +112,7 @@ def _add_download_and_remove_a_file(tab, path):
     tab.choose("More: prices.csv", "Remove")
     tab.sees("Remove prices.csv?")
     tab.answer("Remove")
-    tab.loses("Remove prices.csv?")
+    tab.dialog_loses("Remove prices.csv?")
     tab.sees("None yet.")
     tab.answer("Close")
     _closed(tab)

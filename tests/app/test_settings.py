@@ -42,7 +42,7 @@ def _add_a_folder(tab, laptop, folder):
     tab.press("shop")
     tab.sees(str(folder))
     tab.answer("Use this folder")
-    tab.loses("Use this folder")
+    tab.dialog_loses("Use this folder")
     tab.answer("Add")
     tab.control("More: shop").wait_for(state="attached")
     assert [each["path"] for each in laptop.json("folder", "list")] == [str(folder)]

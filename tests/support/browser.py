@@ -170,6 +170,11 @@ class Tab:
         self._showing(text).first.wait_for(state="attached")
 
     def loses(self, text):
+        """A dialog hides the page behind it, so no text counts as gone until that has closed."""
+        dialogs = self.page.get_by_role("alertdialog")
+        expect(self._showing(text).or_(dialogs)).to_have_count(0, timeout=PATIENCE)
+
+    def dialog_loses(self, text):
         expect(self._showing(text)).to_have_count(0, timeout=PATIENCE)
 
     def read(self, pattern):
