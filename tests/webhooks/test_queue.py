@@ -156,6 +156,19 @@ def test_the_door_answers_404_405_413_and_429(relay, laptop):
     assert post(other).status == 202
 
 
+def test_a_webhook_gets_an_address_when_it_is_added_and_keeps_it_through_edits(relay, laptop):
+    space, made = laptop.space, {"name": "A", "instructions": "Go.", "triggers": "webhook"}
+    id = routines.create(space, made)
+    first = views.get(space, id).url
+    routines.edit(space, id, {"triggers": "webhook\nautopilot"})
+    sync(laptop)
+    assert post(first).status == 202
+    for triggers in ("", "webhook"):
+        routines.edit(space, id, {"triggers": triggers})
+    sync(laptop)
+    assert [post(url).status for url in (first, views.get(space, id).url)] == [404, 202]
+
+
 @pytest.mark.parametrize("end", ["regenerate", "off", "edit", "delete", "purge"])
 def test_a_phone_ends_an_address_for_good(relay, laptop, pair, end):
     id, url = hooked(laptop)

@@ -14,9 +14,10 @@ from rota_engine.model.routine import (
     Routine,
     first_version,
 )
-from rota_engine.ops import agents, grants, runs, triggers
+from rota_engine.model.trigger import WEBHOOK
+from rota_engine.ops import agents, grants, hook_facts, runs, triggers
 from rota_engine.rules import fields
-from rota_engine.views import history, links
+from rota_engine.views import history, links, webhooks
 from rota_engine.views.editing import routine_of
 from rota_engine.views.inbox import PAUSED_BY_USER
 from rota_engine.views.ledger import Ledger
@@ -38,6 +39,7 @@ def create(space: Space, values: Patch, *, install: bool = True, agent: bool = F
         _check_room(space, id)
         _resolve(space, id, stored)
         space.documents.edit(id, first_version(kind, stored), TEXTS)
+        _address_a_new_webhook(space, id, stored)
         if install and space.store.platform.can_run and space.devices()[space.device].can_run:
             space.facts.add(space.facts.make(kinds.CLAIM, id, kinds.Empty(), number=1))
     return id
@@ -58,6 +60,8 @@ def edit(space: Space, id: str, patch: Patch, base: Sequence[bytes] | None = Non
             texts = {key: stored.pop(key) for key in TEXTS if key in stored}
             _write(space, id, texts, base)
         _write(space, id, stored)
+        if not current.has(WEBHOOK):
+            _address_a_new_webhook(space, id, stored)
 
 
 def restore_version(space: Space, id: str, version: str) -> None:
@@ -160,6 +164,12 @@ def free_name(space: Space, wish: str) -> str:
 def _resolve(space: Space, id: str, stored: MutableMapping[str, Scalar]) -> None:
     triggers.resolve(space, id, stored)
     agents.resolve(space, id, stored)
+
+
+def _address_a_new_webhook(space: Space, id: str, stored: Mapping[str, Scalar]) -> None:
+    """Never with one that it once had, which somebody may still know."""
+    if stored.get("triggers") and webhooks.is_wanted(Ledger(space, id)):
+        hook_facts.new_address(space, id)
 
 
 def _next_tombstone(ledger: Ledger) -> None:

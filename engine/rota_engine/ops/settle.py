@@ -11,10 +11,10 @@ from rota_engine.ops import (
     events,
     files,
     grants,
+    hook_facts,
     latecomers,
     rows,
     watches,
-    webhooks,
 )
 from rota_engine.ops import spend as spend_ops
 from rota_engine.views import links
@@ -136,7 +136,7 @@ _TIDIERS = (
     (kinds.FILE, files.tidy),
     (kinds.EVENT, events.tidy),
     (watch.CURSOR, watches.tidy),
-    (webhook.HOOK, webhooks.tidy),
+    (webhook.HOOK, hook_facts.tidy),
     (kinds.TASK, boards.tidy),
     (kinds.LIVE, _tidy_live),
     (delivery.DELIVERY, deliveries.tidy),

@@ -6,16 +6,15 @@ These only write. Each session brings the relay's addresses in step with what it
 from rota_engine.model import trigger
 from rota_engine.model.errors import BadInput
 from rota_engine.model.trigger import WEBHOOK, Trigger
-from rota_engine.model.webhook import ADDRESS, HOOK, REFUSALS, SIGNING, Hook
+from rota_engine.model.webhook import ADDRESS, REFUSALS, SIGNING, Hook
+from rota_engine.ops.hook_facts import SECRET_SIZE, new_address, set_address, state
 from rota_engine.ops.routines import edit
 from rota_engine.rules import signatures
 from rota_engine.views import webhooks
 from rota_engine.views.editing import routine_of
 from rota_engine.views.ledger import Ledger
-from rota_sync import addresses, hooks, keys
+from rota_sync import addresses, keys
 from rota_sync.space import Space
-
-_SECRET_SIZE = 24
 
 
 def turn_on(space: Space, id: str, *, regenerate: bool = False) -> None:
@@ -26,9 +25,8 @@ def turn_on(space: Space, id: str, *, regenerate: bool = False) -> None:
             raise BadInput(f"{routine.name} is in the trash. Restore it first.")
         if not routine.has(WEBHOOK):
             edit(space, id, {"triggers": trigger.written([*routine.started_by, Trigger(WEBHOOK)])})
-            regenerate = True
-        if regenerate or not webhooks.stated(Ledger(space, id), ADDRESS).secret:
-            _set_address(space, id, space.store.platform.random(_SECRET_SIZE))
+        elif regenerate or not webhooks.stated(Ledger(space, id), ADDRESS).secret:
+            new_address(space, id)
 
 
 def turn_off(space: Space, id: str) -> None:
@@ -49,11 +47,11 @@ def regenerate_all(space: Space) -> None:
             old = webhooks.stated(Ledger(space, id), ADDRESS)
             if old.epoch < epoch and epoch in space.keyring:
                 secret = keys.derive(space.keyring[epoch], f"address after {old.secret}")
-                _set_address(space, id, secret[:_SECRET_SIZE])
+                set_address(space, id, secret[:SECRET_SIZE])
 
 
 def new_secret(space: Space) -> str:
-    return signatures.new_secret(space.store.platform.random(_SECRET_SIZE))
+    return signatures.new_secret(space.store.platform.random(SECRET_SIZE))
 
 
 def require_signature(space: Space, id: str, secret: str | None = None) -> None:
@@ -92,31 +90,3 @@ def note_problem(space: Space, problem: str | None) -> None:
             space.store.set_setting(key, problem)
             for id in addresses.table(space).values():
                 space.touch(id)
-
-
-def state(space: Space, id: str, key: str, body: Hook) -> None:
-    """Call in a transaction."""
-    before = webhooks.latest(Ledger(space, id), key)
-    number = before.number + 1 if before else 1
-    space.facts.add(space.facts.make(HOOK, id, body, number=number, key=key))
-
-
-def tidy(ledger: Ledger) -> None:
-    space, id = ledger.space, ledger.id
-    for key in (ADDRESS, SIGNING, REFUSALS):
-        if top := webhooks.latest(ledger, key):
-            older = "subject = ? AND kind = ? AND key = ? AND number < ?"
-            space.facts.drop(older, id, HOOK, key, top.number)
-    secret = webhooks.stated(ledger, ADDRESS).secret
-    hash, before = hooks.address_hash(secret) if secret else None, addresses.of(space, id)
-    if not webhooks.is_wanted(ledger):
-        # It was live until now. Undoing the deletion or the edit must not bring it back.
-        if hash and hash == before:
-            state(space, id, ADDRESS, Hook())
-        hash = None
-    if hash != before:
-        addresses.keep(space, id, hash)
-
-
-def _set_address(space: Space, id: str, secret: bytes) -> None:
-    state(space, id, ADDRESS, Hook(secret.hex(), epoch=space.roster.epochs[-1]))

@@ -29,8 +29,7 @@ from rota_engine.model.errors import BadInput
 from rota_engine.model.routine import Patch
 from rota_engine.ops import claims
 from rota_engine.ops import routines as routine_ops
-from rota_engine.ops import webhooks as webhook_ops
-from rota_engine.views import choices, editing, history, routines, webhooks
+from rota_engine.views import choices, editing, history, routines
 from rota_engine.views.ledger import Ledger
 
 _NOWHERE: Final = "nowhere"
@@ -230,7 +229,6 @@ class _Editor:
         folder = (patch.get("folder") or "").strip()
         if folder and computer:
             del patch["folder"]
-        had_webhook = self._id and webhooks.is_wanted(Ledger(app.space, self._id))
         if self._id is None:
             # A copy or a template may have values that this form does not show.
             id = self._create(self._draft.values | {"folder": ""} | patch, folder)
@@ -242,8 +240,6 @@ class _Editor:
         # Leave even if the disk then fails: saving the same draft again would apply it twice.
         self._initial = self._form.values()
         self._keeper.drop()
-        if webhooks.is_wanted(Ledger(app.space, id)) and not had_webhook:
-            webhook_ops.turn_on(app.space, id, regenerate=True)  # Not one that it once had.
         if routines.get(app.space, id).about.needs_review:
             await app.go(f"/routines/{id}/review")
             await app.writes(lambda: None)()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from rota_engine.host.delivery import outbox
 from rota_engine.model.occurrence import WEBHOOK_PREFIX
 from rota_engine.model.webhook import ADDRESS, REFUSALS, SIGNING, Hook
-from rota_engine.ops import events, webhooks
+from rota_engine.ops import events, hook_facts
 from rota_engine.rules import signatures
 from rota_engine.rules.masking import Masker
 from rota_engine.views.ledger import QUEUE_WINDOW, Ledger
@@ -42,7 +42,7 @@ def take(
             elif refusals.refused:
                 refusals = refusals._replace(mended=True)
         if refusals != before:
-            webhooks.state(space, id, REFUSALS, refusals)
+            hook_facts.state(space, id, REFUSALS, refusals)
         if refusals.refused > before.refused and _is_news(before, refusals):
             outbox.tell(space, id, refusal_words(refusals))
 
