@@ -2,7 +2,7 @@
 
 import re
 
-from tests.cli.test_triggers import ended, soon
+from tests.cli.test_triggers import SOON, ended
 from tests.support.cli import until
 from tests.support.scripted_model import Say, call
 
@@ -39,7 +39,7 @@ def test_a_leader_delegates_to_members_on_another_runner_and_reports(rota, serve
     assert [task["state"] for task in rota.json("task", "list", "Lead")] == ["done"]
 
     asked = len(model.requests)
-    rota.ok("agent", "edit", "Lead", "--when", soon(2))
+    rota.ok("agent", "edit", "Lead", "--when", SOON)
     assert ended(rota, "Lead", 3)[0]["reason"] == "The board has nothing to act on."
     assert (len(model.requests), rota.json("list")) == (asked, [])
 

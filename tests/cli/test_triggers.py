@@ -6,19 +6,17 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rota_engine.worker.offline import has_link
 from tests.support.cli import until
 from tests.support.scripted_model import call
 
+SOON = "in 1 second"
 # The command `rota`, with a standby that waits seconds where it would wait minutes.
 IMPATIENT = (
     *(sys.executable, "-c"),
     "from rota_engine.rules import claims; claims.STANDBY_AFTER = 4\n"
     "from rota_clients.cli import main; main()",
 )
-
-
-def soon(seconds):
-    return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat(timespec="seconds")
 
 
 def ended(rota, routine, count=1):
@@ -69,12 +67,26 @@ def test_only_if_skips_at_no_cost_until_its_command_shows_something_new(rota, tm
     rota.ok("grant", "Shop", "--yes")
     rota.up()
     for count in (1, 2):
-        rota.ok("edit", "Shop", "--when", soon(2))
+        rota.ok("edit", "Shop", "--when", SOON)
         runs = ended(rota, "Shop", count)
     assert [run["status"] for run in runs] == ["skipped", "completed"]
     assert "nothing new" in runs[0]["reason"]
     (request,) = model.requests
     assert "milk" in request["messages"][-1]["content"]
+
+
+def test_a_broken_only_if_command_says_why_and_pauses_its_routine(rota, tmp_path, scripted):
+    model = scripted([], rota)
+    (tmp_path / "shop").mkdir()
+    options = ("--folder", tmp_path / "shop", "--only-if", "ls nothing", "--pause-after", 1)
+    rota.ok("add", "Shop", "--prompt", "Look.", "--when", "daily at 3", *options)
+    rota.ok("grant", "Shop", "--yes")
+    rota.up()
+    rota.ok("edit", "Shop", "--when", SOON)
+    (run,) = ended(rota, "Shop")
+    assert (run["status"], "nothing" in run["reason"], model.requests) == ("failed", True, [])
+    if has_link():
+        until(lambda: not rota.json("show", "Shop")["enabled"])
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")
@@ -98,7 +110,7 @@ def test_the_standby_runs_a_slot_that_a_frozen_laptop_then_does_not(
 
     laptop.process.send_signal(signal.SIGSTOP)
     try:
-        server.ok("edit", "Fix", "--when", soon(2))
+        server.ok("edit", "Fix", "--when", SOON)
         ended(server, "Fix")
         assert server.json("show", "Fix")["device"] == "server"
     finally:

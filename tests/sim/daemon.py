@@ -28,6 +28,7 @@ class Machine:
         self.outcome = Outcome(Status.COMPLETED, result=f"a {SECRET} result")
         self.picks_in = None  # The seconds after which a run on autopilot wants the next.
         self.shows = "something"  # What an only-if command prints.
+        self.probe_fails = None  # Or else the outcome of that command.
         self.lacks = []
         self.unkillable = False
         self.transcripts = {}
@@ -155,7 +156,8 @@ class Daemon:
         while self.probes:
             probe, shown = self.probes.pop(0), self._device.machine.shows
             self._world.oracle.probed(self._device, probe, shown)
-            self.dispatcher.found(*probe, Outcome(Status.COMPLETED, result=shown))
+            worked = Outcome(Status.COMPLETED, result=shown)
+            self.dispatcher.found(*probe, self._device.machine.probe_fails or worked)
         self.collector.step(self.session)
         try:
             self.dispatcher.step(self.session, self._failures)

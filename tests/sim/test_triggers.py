@@ -1,8 +1,11 @@
 """Chains, polled events, autopilot, only-if, grants and chats, each through the one dispatcher."""
 
+from dataclasses import replace
+
 import pytest
 
 from rota_engine.model.occurrence import EVENT_PREFIX
+from rota_engine.model.run import Outcome, Status
 from rota_engine.ops import chats, claims, events, grants, routines, runs
 from rota_engine.rules import admission, autopilot
 from rota_engine.views import routines as listed
@@ -172,6 +175,21 @@ def test_the_pick_of_a_slot_that_fell_due_together_with_autopilot_counts(world, 
     a.wake()
     world.wait(620)
     assert [key.partition(":")[0] for key in ran(world, id)] == ["slot", "auto"]
+
+
+def test_an_only_if_command_pauses_its_routine_when_it_fails_twice_in_a_row(world):
+    a, _, id = with_a_routine(world, "RR", only_if="git status")
+    user.sign(a, id)
+    broken, a.machine.shows = Outcome(Status.FAILED, "It broke."), ""
+    offline = replace(broken, excused=True)
+    for a.machine.probe_fails in (broken, None, broken, offline, offline):
+        world.wait_for_slots()
+        assert not Ledger(a.space, id).routine.paused
+    a.machine.probe_fails = broken
+    world.wait_for_slots(2)
+    assert "after 2 failed runs in a row: It broke." in Ledger(a.space, id).routine.paused
+    assert [run.status for run in user.history(a, id)].count("failed") == 5
+    assert len(a.told) == 1
 
 
 def test_only_if_skips_a_slot_that_shows_nothing_new_even_after_a_move(world):

@@ -73,7 +73,7 @@ async def probe(home: Home, asked: Probe, stop: asyncio.Future[str]) -> Outcome:
             time_limit=_SECONDS_TO_PROBE,
         )
     except RotaError as error:
-        return Outcome(Status.FAILED, str(error))
+        return Outcome(Status.FAILED, str(error), excused=True)
 
 
 async def _supervised(

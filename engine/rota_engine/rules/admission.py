@@ -58,6 +58,7 @@ class Wait:
 class Skip:
     reason: str
     status: Status = Status.SKIPPED
+    excused: bool = False  # A failure that says nothing about the routine.
 
 
 Decision = Start | Wait | Skip

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from rota_engine.model.facts import Run
 from rota_engine.model.occurrence import CHAT, DRY_RUN
 from rota_engine.model.run import Status
+from rota_engine.rules.admission import NOTHING_NEW
 
 
 def streak(newest_first: Iterable[Run], counts: Callable[[Run], bool | None]) -> int:
@@ -16,6 +17,18 @@ def streak(newest_first: Iterable[Run], counts: Callable[[Run], bool | None]) ->
             break
         length += bool(verdict)
     return length
+
+
+def failures(newest_first: Iterable[Run]) -> int:
+    """An only-if command that has worked since is not held to its earlier failures."""
+    mended = False
+
+    def counts(run: Run) -> bool | None:
+        nonlocal mended
+        mended = mended or run.reason == NOTHING_NEW
+        return None if mended and not run.began else failed(run)
+
+    return streak(newest_first, counts)
 
 
 def failed(run: Run) -> bool | None:

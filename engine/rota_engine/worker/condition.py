@@ -7,6 +7,7 @@ from rota_engine.model.run import Status
 from rota_engine.rules.masking import printable
 from rota_engine.worker.ending import Ending
 from rota_engine.worker.host import Host
+from rota_engine.worker.offline import has_link
 from rota_engine.worker.tools.commands import sandbox_of
 from rota_engine.worker.tools.tool import ToolError, shorten
 from rota_engine.worker.tools.workshop import Workshop
@@ -28,5 +29,6 @@ async def probe(job: Job, host: Host) -> Ending:
     output = printable(finished.output.strip())
     if finished.status not in (0, _NOTHING):
         last = shorten(output.rpartition("\n")[2], 250)
-        return Ending(f"Its only-if command {finished.ending}. {last}".strip())
+        reason = f"Its only-if command {finished.ending}. {last}".strip()
+        return Ending(reason, offline=not has_link())
     return Ending(None, Status.COMPLETED, result=output if finished.status == 0 else None)

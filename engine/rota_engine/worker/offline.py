@@ -10,13 +10,13 @@ def is_offline(error: Exception) -> bool:
     for cause in causes:
         if isinstance(cause, socket.gaierror):
             # Linux tells a silent resolver from a mistyped name; macOS and Windows do not.
-            return cause.errno == socket.EAI_AGAIN or not _has_link()
+            return cause.errno == socket.EAI_AGAIN or not has_link()
     # One address of several is often unreachable on a sound network, one without IPv6 say.
     numbers = {cause.errno for cause in causes if cause.errno}
     return bool(numbers) and numbers <= {errno.ENETUNREACH, errno.ENETDOWN}
 
 
-def _has_link() -> bool:
+def has_link() -> bool:
     import psutil
 
     up = {name for name, state in psutil.net_if_stats().items() if state.isup}

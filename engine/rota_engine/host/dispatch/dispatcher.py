@@ -83,6 +83,7 @@ class Dispatcher:
             self.launches.watch()
         head = session.cursor.position if session and session.ready and session.cursor else None
         self.launches.advance(head, retry_stuck=False)
+        self.launches.conditions.pause_the_failing(self._space)
         if not restored.is_held(self._store):
             self._chores.do(now)
         if self._proposal and self._proposal[0] is session and self._proposal[1].reply is None:

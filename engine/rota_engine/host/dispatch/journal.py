@@ -45,7 +45,7 @@ class Entries:
         """Skipped slots that follow others, for the same reason, extend that entry."""
         now, due = self._space.now(), first.due if until is None else until
         run = Run(first.trigger, self._device, skip.status, now, began=False, ended=now)
-        run = run._replace(reason=skip.reason, slots=slots)
+        run = run._replace(reason=skip.reason, slots=slots, excused=skip.excused)
         latest = self._latest
         if (
             latest
@@ -122,7 +122,7 @@ def record(space: Space, start: Fact, run: Run, outcome: Outcome, transcript: by
         outbox.enqueue(ledger, fact, run)
         prune(ledger)
         if streak.failed(run):
-            return _pause_if_failing(ledger)
+            return pause_if_failing(ledger)
         return _pause_if_aimless(ledger) if run.next_at and not run.picked else None
 
 
@@ -149,12 +149,13 @@ def _shortened(result: str | None) -> str | None:
     return encoded[:_LONGEST_RESULT].decode(errors="ignore") + "… [the rest is in the transcript]"
 
 
-def _pause_if_failing(ledger: Ledger) -> str | None:
+def pause_if_failing(ledger: Ledger) -> str | None:
+    """Call once a failure is stored. If that pauses the routine, returns why."""
     routine = ledger.routine
     if routine is None or routine.paused or not routine.pause_after:
         return None
     recent = _since_resuming(ledger)
-    failures = streak.streak(recent, streak.failed)
+    failures = streak.failures(recent)
     if failures < routine.pause_after:
         return None
     how_many = "a failed run" if failures == 1 else f"{failures} failed runs in a row"
