@@ -30,6 +30,7 @@ UNDERSTOOD = {
     ],
     "Once on 2027-03-28 at 03:00": ["2027-03-28 02:30"],
     "Once on 2027-12-25 at 09:00": ["25/12/2027 9am", "12/25/2027 9am"],
+    "Once on 2028-02-29 at 09:00": ["on february 29", "29th of Feb at 9"],
     "Every 5 minutes": ["every five minutes", "every 5m", "*/5 * * * *"],
     "Every 30 minutes": ["every half hour", "0,30 * * * *"],
     "Every 90 minutes": ["every 1.5 hours", "each 1 hour and 30 mins"],

@@ -1,7 +1,9 @@
 """Phrases for a single run: after a delay, or on a date."""
 
+import calendar
 import math
 from datetime import UTC, date, datetime, timedelta
+from itertools import count
 from typing import Final
 
 from rota_engine.model.errors import BadInput
@@ -132,8 +134,9 @@ def _read_date(reader: Reader, today: date) -> date | None:
     lead = "(?:on |at )?"
     for pattern in _DATES:
         if match := reader.take(lead + pattern):
-            month = int(_MONTHS.get(match["month"], match["month"]))
-            return _date(int(match["year"] or today.year), month, int(match["day"]), match[0])
+            month, day = int(_MONTHS.get(match["month"], match["month"])), int(match["day"])
+            years = (y for y in count(today.year) if (month, day) != (2, 29) or calendar.isleap(y))
+            return _date(int(match["year"] or next(years)), month, day, match[0])
     # With two numbers only a slash makes a date: "8.30" is a time.
     match = reader.take(rf"{lead}((\d\d?)(?:/|[.-](?=\d\d?[.-]\d))(\d\d?)(?:[/.-](\d\d?\d?\d?))?)")
     if match is None:
