@@ -1,5 +1,10 @@
 """Rota's one exception tree. Each message names the cause and the next step, for a person."""
 
+REMOVED = (
+    "This device was removed from its space, so it no longer syncs or runs routines. "
+    "To bring it back, run `rota invite` on another device and `rota join` here."
+)
+
 
 class RotaError(Exception):
     """Something that a client shows as a message, never as a traceback."""

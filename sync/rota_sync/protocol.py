@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rota_sync import addresses, intake, pairing, snapshot, wire
 from rota_sync.checkpoint import Checkpointer
-from rota_sync.errors import Forked, Malformed, Refused, Removed, Unreachable
+from rota_sync.errors import REMOVED, Forked, Malformed, Refused, Removed, Unreachable
 from rota_sync.exchange import Exchange, Pending
 from rota_sync.facts import Fact
 from rota_sync.records import Batch
@@ -17,10 +17,6 @@ from rota_sync.upkeep import Upkeep
 
 _PATIENCE_CATCHING_UP = 90.0
 
-REMOVED = (
-    "This device was removed from its space, so it no longer syncs or runs routines. "
-    "To bring it back, run `rota invite` on another device and `rota join` here."
-)
 FORKED = (
     "Sync has stopped: this device and the relay disagree on which devices are in the space. "
     "Run `rota recover` with the recovery key to choose."

@@ -121,8 +121,8 @@ def test_a_lost_device_is_locked_out_and_its_routines_are_taken_over(rota, serve
     said = server.ok("devices", "remove", "laptop", "--yes")
     assert "Haiku now runs on server." in said and "B cannot run here yet." in said
     assert [each["name"] for each in server.json("devices")] == ["server"]
-    locked_out = rota("sync")
-    assert locked_out.status == 1 and "was removed" in locked_out.err
+    for locked_out in (rota("sync"), rota("run", "Haiku"), rota("run", "B")):
+        assert locked_out.status == 1 and "was removed" in locked_out.err
 
 
 def test_an_editor_needs_the_recovery_key_to_remove_a_device(rota, server, haiku, device):

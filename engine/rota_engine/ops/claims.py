@@ -7,9 +7,9 @@ from rota_engine.views.ledger import Ledger
 from rota_engine.views.people import same_person
 from rota_engine.views.status import only_runner
 from rota_sync import wire
-from rota_sync.errors import Unreachable
+from rota_sync.errors import REMOVED, Unreachable
 from rota_sync.facts import Fact
-from rota_sync.protocol import FULL, REMOVED
+from rota_sync.protocol import FULL
 from rota_sync.space import Device, Space
 
 MOVE_LIFETIME = 30 * 24 * 3600

@@ -11,9 +11,8 @@ from rota_engine.rules import fields
 from rota_engine.views import people
 from rota_engine.views.people import ORGANIZATIONS, PERSONAL, SWITCHED, Person
 from rota_sync import keys, membership, pairing, wire
-from rota_sync.errors import Malformed, Removed, Unreachable
+from rota_sync.errors import REMOVED, Malformed, Removed, Unreachable
 from rota_sync.link import online, relay_of
-from rota_sync.protocol import REMOVED
 from rota_sync.roster import ADMIN, EDITOR, MEMBER, RUNNER
 from rota_sync.space import Space
 from rota_sync.store import Store

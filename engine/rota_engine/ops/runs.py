@@ -15,6 +15,7 @@ from rota_engine.ops import blobs
 from rota_engine.ops.agents import note_contact
 from rota_engine.views import restored, routines, runs
 from rota_engine.views.ledger import UNANSWERED, Ledger
+from rota_sync.errors import REMOVED, Removed
 from rota_sync.space import Space
 
 REQUEST_LIFETIME = 3600
@@ -41,6 +42,8 @@ def request(
         name = view.about.name
         if view.deleted:
             raise BadInput(f"{name} is in the trash. Restore it first.")
+        if space.devices()[space.device].removed:
+            raise Removed(REMOVED)
         if view.device is None:
             raise RotaError(f"{name} is not installed anywhere. Run `rota install` on a runner.")
         if any(start.body(kinds.Run).trigger != CHAT for start in ledger.running(space.now())):
