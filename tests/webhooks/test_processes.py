@@ -121,6 +121,7 @@ def test_the_command_explains_bad_input_and_an_absent_relay(device, relay):
     assert made == rota.json("webhook", "Triage", "--signed")["signing_secret"]
     given = rota.json("webhook", "Triage", "--secret-env", "THEIRS")
     assert given["signing_secret"] == "a secret of the sender's"
+    assert "sender's" not in rota.ok("webhook", "Triage", "--secret-env", "THEIRS")
     assert rota.json("webhook", "Triage", "--unsigned")["signing_secret"] is None
     relay.kill()
     done = rota("webhook", "Triage", "--regenerate", "--json")

@@ -64,7 +64,7 @@ def webhook(
     failure = unreachable or sync.try_once(call)
     if not (off or space.state.relay):
         _await_listener(call, view.id)
-    _show(call, routines.get(space, view.id), pending=bool(failure and changed))
+    _show(call, routines.get(space, view.id), pending=bool(failure and changed), echo=not secret)
     if failure and changed:
         call.warn(f"The relay does not know yet, so any old address still works. {failure}")
     return int(bool(failure and (regenerate or off)))
@@ -87,7 +87,7 @@ def _await_listener(call: Call, id: str) -> None:
         time.sleep(0.05)
 
 
-def _show(call: Call, view: routines.RoutineView, *, pending: bool) -> None:
+def _show(call: Call, view: routines.RoutineView, *, pending: bool, echo: bool) -> None:
     found = webhooks.get(call.space, view.id)
     refusals = found.refusals
     call.answer(
@@ -107,7 +107,7 @@ def _show(call: Call, view: routines.RoutineView, *, pending: bool) -> None:
         call.say(bold(view.about.name), " has no webhook now.")
         return
     call.show([[found.url]])  # On one line, however narrow the terminal.
-    if found.signing_secret:
+    if found.signing_secret and echo:
         call.show([["Signing secret: ", found.signing_secret]])
     call.hint("POST text or JSON there. Keep it secret: whoever has it can start the routine.")
     if view.about.needs_review:
