@@ -103,9 +103,11 @@ def _check_sent(home: Home, link: Link, waited: float) -> None:
 @asynccontextmanager
 async def _hosting(home: Home, daemon: Daemon) -> AsyncIterator[asyncio.Task[None]]:
     async def stand_in() -> None:
+        was_up = False
         while True:
             await asyncio.sleep(_LOOK_FOR_UP_EVERY)
-            daemon.stand_in(home.is_up)
+            if (is_up := home.is_up) or was_up:
+                daemon.stand_in(was_up := is_up)
 
     task, looking = asyncio.create_task(daemon.run()), asyncio.create_task(stand_in())
     try:
