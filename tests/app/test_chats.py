@@ -149,7 +149,9 @@ def _rename_and_delete(tab, laptop):
 
 def _start_in_plan_mode(tab, laptop):
     tab.go("/chats/new")
+    tab.sees("What would you like to know?")
     tab.choose("Standard", "Plan: only looks")
+    tab.sees("Plan mode")
     _say(tab, "Look around.")
     tab.sees("I have looked.")
     assert laptop.json("chats")[0]["mode"] == "plan"

@@ -1,6 +1,7 @@
 """The connectors in Settings."""
 
 import json
+import re
 
 from tests.connectors.notes_server import NotesServer
 from tests.connectors.using import GIT
@@ -42,7 +43,7 @@ def test_a_user_adds_imports_signs_in_to_and_removes_connectors(browser, laptop)
         tab.loses("git_commit")
         tab.choose("More: git", "Remove")
         tab.answer("Remove")
-        tab.loses("More: git")
+        tab.loses(re.compile("More: git$"))
         assert tab.unnamed() == []
     assert [(c["name"], c["sign_in"]) for c in laptop.json("connector", "list")] == [
         ("notes", "done")

@@ -75,16 +75,12 @@ def test_a_run_whose_folder_is_gone_fails_before_any_model_call(rota, scripted, 
 
 
 def test_a_run_killed_with_its_daemon_is_interrupted_and_the_next_slot_fires(rota, haiku, scripted):
-    def schedule_soon():
-        slot = datetime.fromtimestamp(int(time.time()) + 2, UTC)
-        return rota("edit", "Haiku", "--when", slot.isoformat()).status == 0
-
     model = scripted([Hang(), "Second time lucky."], rota)
     daemon = rota.up()
-    until(schedule_soon)
+    rota.ok("edit", "Haiku", "--when", "in 1 second")
     assert model.asked.wait(PATIENCE)
     daemon.kill()
-    until(schedule_soon)
+    rota.ok("edit", "Haiku", "--when", "in 1 second")
     rota.up().line("Haiku: Completed.")
     assert rota.statuses("Haiku") == ["completed", "interrupted"]
     assert len(model.requests) == 2

@@ -79,7 +79,12 @@ class Tab:
         self.context.set_default_timeout(PATIENCE)
         self.requests = []
         self.context.on("requestfinished", lambda request: self.requests.append(request.url))
+        self._sent = []
+        self.context.on("page", lambda page: page.on("websocket", self._overhear))
         self.page = self.context.new_page()
+
+    def _overhear(self, socket):
+        socket.on("framesent", lambda frame: self._sent.append(frame))
 
     def __enter__(self):
         return self
@@ -143,13 +148,19 @@ class Tab:
     def fill(self, label, text):
         """Keys that come before Flutter has attached to a field are dropped, so look and retry."""
         deadline = time.monotonic() + PATIENCE / 1000
+        is_new = self.focus(label).input_value() != text
+        self._sent = []
         while True:
             field = self.focus(label)
             field.fill(text)
             self.frames(3)
-            if field.input_value() == text:
+            if field.input_value() == text and (not is_new or self._has_passed_on(text)):
                 return
             assert time.monotonic() < deadline, f"{label} does not take its text"
+
+    def _has_passed_on(self, text):
+        """The page's own element can show text that Flutter never got."""
+        return any(text.encode() in frame for frame in self._sent)
 
     def choose(self, label, option):
         self.press(label)

@@ -44,6 +44,9 @@ class Handset(Tab):
             if failure and self.page:
                 print(self.problems, self.page.locator("body").aria_snapshot(), sep="\n")
 
+    def _has_passed_on(self, text):
+        return True  # Its Python is in the browser, so there is nothing to overhear.
+
     def launch(self):
         """Start the browser afresh."""
         self.quit()
