@@ -2,8 +2,8 @@
 
 import re
 
-from tests.cli.test_triggers import SOON, ended
-from tests.support.cli import until
+from tests.cli.test_triggers import ended
+from tests.support.cli import SOON, until
 from tests.support.scripted_model import Say, call
 
 

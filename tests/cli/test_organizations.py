@@ -6,7 +6,6 @@ import sys
 import threading
 import time
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -19,7 +18,7 @@ from rota_sync import wire
 from rota_sync.encoding import pack
 from rota_sync.errors import Refused
 from rota_sync.link import online
-from tests.support.cli import until
+from tests.support.cli import SOON, until
 from tests.support.post import WebService
 from tests.support.proxy import Proxy
 from tests.support.relay import Relay
@@ -262,11 +261,10 @@ def test_a_shared_routine_runs_on_its_schedule_beside_a_private_one(ada, scripte
     scripted(lambda _: "Done.", ada)
     full_access(ada, "Shared", *ACME)
     ada.ok("add", "Private", "--prompt", "Write a haiku.")
+    ada.ok("edit", "Shared", "--when", SOON, *ACME)
+    ada.ok("grant", "Shared", "--yes", *ACME)
+    ada.ok("edit", "Private", "--when", SOON)
     ada.up()
-    soon = (datetime.now(UTC) + timedelta(seconds=3)).isoformat(timespec="seconds")
-    with_grant = ("edit", "Shared", "--when", soon, *ACME), ("grant", "Shared", "--yes", *ACME)
-    for command in (*with_grant, ("edit", "Private", "--when", soon)):
-        ada.ok(*command)
     assert last_run(ada, "Shared", "completed", *ACME)["trigger"] == "schedule"
     assert last_run(ada, "Private", "completed")["trigger"] == "schedule"
 

@@ -10,7 +10,7 @@ import pytest
 
 from rota_engine.host import embedded
 from tests.support import scripted_model
-from tests.support.cli import PATIENCE, until
+from tests.support.cli import PATIENCE, SOON, until
 from tests.support.scripted_model import Fail, Hang, Say, Trickle, call
 
 
@@ -77,10 +77,10 @@ def test_a_run_whose_folder_is_gone_fails_before_any_model_call(rota, scripted, 
 def test_a_run_killed_with_its_daemon_is_interrupted_and_the_next_slot_fires(rota, haiku, scripted):
     model = scripted([Hang(), "Second time lucky."], rota)
     daemon = rota.up()
-    rota.ok("edit", "Haiku", "--when", "in 1 second")
+    rota.ok("edit", "Haiku", "--when", SOON)
     assert model.asked.wait(PATIENCE)
     daemon.kill()
-    rota.ok("edit", "Haiku", "--when", "in 1 second")
+    rota.ok("edit", "Haiku", "--when", SOON)
     rota.up().line("Haiku: Completed.")
     assert rota.statuses("Haiku") == ["completed", "interrupted"]
     assert len(model.requests) == 2

@@ -7,10 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rota_engine.worker.offline import has_link
-from tests.support.cli import until
+from tests.support.cli import SOON, until
 from tests.support.scripted_model import call
 
-SOON = "in 1 second"
 # The command `rota`, with a standby that waits seconds where it would wait minutes.
 IMPATIENT = (
     *(sys.executable, "-c"),

@@ -2,10 +2,8 @@
 
 import io
 import sqlite3
-import time
 import tracemalloc
 from contextlib import closing
-from datetime import UTC, datetime
 
 import keyring
 import pytest
@@ -15,7 +13,7 @@ from rota_engine.host.delivery import outbox
 from rota_engine.host.home import Home
 from rota_engine.host.local import vault
 from rota_engine.views import restored, routines
-from tests.support.cli import until
+from tests.support.cli import SOON, until
 from tests.support.sandbox import make_skill
 from tests.support.scripted_model import Hang
 
@@ -34,10 +32,6 @@ def ring(monkeypatch):
     monkeypatch.setattr(keyring, "get_password", lambda _, account: entries.get(account))
     monkeypatch.setattr(keyring, "delete_password", lambda _, account: entries.pop(account))
     return entries
-
-
-def soon():
-    return datetime.fromtimestamp(int(time.time()) + 4, UTC).isoformat()
 
 
 def dump(rota):
@@ -152,7 +146,7 @@ def test_without_a_relay_a_copy_repeats_no_slot_no_run_and_no_message(rota, devi
     rota.ok("add", "Slow", "--prompt", "Take your time.")
     running = rota.start("run", "Slow")  # Its dispatcher starts no slot.
     assert model.asked.wait(60)
-    once = rota.json("add", "Once", "--prompt", "Say it.", "--when", soon())
+    once = rota.json("add", "Once", "--prompt", "Say it.", "--when", SOON)
     with closing(Home(rota.home)) as home:
         outbox._put(home.store, outbox.Entry("k", once["id"], "mail", "mail", 0, None, "Hello"))
     rota.ok("backup", "create", file)
@@ -185,7 +179,7 @@ def test_with_a_relay_a_copy_learns_what_happened_and_ends_no_grant(
     for name in ("Deleted", "Revoked", "Granted again"):
         rota.ok("add", name, "--prompt", "Edit.", "--folder", project, "--mode", "edit")
         rota.ok("grant", name, "--yes")
-    rota.ok("add", "Once", "--prompt", "Say it.", "--when", soon())
+    rota.ok("add", "Once", "--prompt", "Say it.", "--when", SOON)
     rota.ok("backup", "create", file)
     original = rota.up()
     rota.ok("rm", "Deleted", "--yes")

@@ -25,6 +25,7 @@ from unittest import mock
 
 INSTALLED = (str(Path(sysconfig.get_path("scripts")) / "rota"),)
 PATIENCE = 60
+SOON = "in 1 second"  # Unlike a time of day, this cannot pass while a command starts.
 
 
 class Done(NamedTuple):
