@@ -180,17 +180,17 @@ class Frame:
         )
 
     def _bottom_bar(self) -> ft.NavigationBar:
-        async def chosen() -> None:
-            await self._app.link(_SECTIONS[bar.selected_index].route)()
+        async def chosen(event: ft.Event[ft.NavigationBar]) -> None:
+            # Not the bar's own index, which a refresh may have put back since the tap.
+            await self._app.link(_SECTIONS[int(str(event.data))].route)()
 
-        bar = ft.NavigationBar(
+        return ft.NavigationBar(
             [ft.NavigationBarDestination(ft.Icon(s.icon, size=22), s.name) for s in _SECTIONS],
             on_change=chosen,
             bgcolor=theme.PAPER,
             height=64,
             border=ft.Border.only(top=_line()),
         )
-        return bar
 
     def _refresh_bar(self) -> None:
         screen, waiting = self._screen, self._app.waiting()
