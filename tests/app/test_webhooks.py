@@ -1,10 +1,7 @@
 """A routine's webhook at a phone's width, and the watchdog in Settings."""
 
 import json
-from contextlib import closing
 
-from rota_engine.host.home import Home
-from rota_engine.ops import routines
 from tests.support.browser import Tab
 from tests.support.cli import until
 from tests.support.hooks import post
@@ -21,8 +18,9 @@ def test_a_user_manages_a_webhook_and_sets_up_the_watchdog(browser, laptop, byst
         laptop.found(relay, laptop.json("relay", "token", "--data", data)["token"])
         laptop.use_model(f"http://{bystander.host}/v1")
         id = laptop.json("add", "Triage", "--prompt", "Sort it.")["id"]
-        with closing(Home(laptop.home)) as home:
-            routines.edit(home.space, id, {"triggers": "webhook"})  # As an import leaves it.
+        laptop.ok("webhook", "Triage")
+        laptop.ok("rm", "Triage", "--yes")  # Which ends that address for good.
+        laptop.ok("restore", "Triage")
         tab.open(laptop.serve().link)
         tab.go(f"/routines/{id}")
         tab.press("Make an address")

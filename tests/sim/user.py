@@ -5,7 +5,7 @@ from rota_engine.ops import devices, grants, routines
 from rota_engine.views import editing, runs
 from rota_engine.views.ledger import Ledger
 from rota_sync import wire
-from rota_sync.errors import SyncError
+from rota_sync.errors import Removed, SyncError
 from rota_sync.records import Batch
 from tests.sim.witness import SECRET, Broken, documents, require
 
@@ -17,6 +17,9 @@ def locally(device, operation, *arguments, **options):
     device.world.checked("a local operation needs no network")
     try:
         result = operation(device.space, *arguments, **options)
+    except Removed:
+        require(device.space.roster.role(device.id) is None, "local first", "it is not removed")
+        raise
     except SyncError as error:
         raise Broken("local first", f"{operation.__name__} needed the relay: {error}") from error
     require(device.dials == dials, "local first", f"{operation.__name__} called the relay")
