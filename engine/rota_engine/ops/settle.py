@@ -24,7 +24,6 @@ from rota_sync.space import Space
 _ONLY_THE_TOP = (
     kinds.CLAIM,
     kinds.TOMBSTONE,
-    kinds.READ,
     kinds.NAME,
     kinds.FOLDERS,
     kinds.ANSWER,
@@ -81,9 +80,8 @@ def _tidy(ledger: Ledger) -> None:
         drop(ended, subject, kinds.MOVE, kinds.ANSWER, ledger.next_claim)
     if kinds.OUTCOME in ledger.counts:
         drop(_REPLACED, subject)
-    if kinds.OPENED in ledger.counts:
-        covered = max(ledger.read_through, ledger.floor.number)
-        drop("subject = ? AND kind = ? AND number <= ?", subject, kinds.OPENED, covered)
+    if kinds.OPENED in ledger.counts or ledger.counts.get(kinds.READ, 0) > 1:
+        _tidy_reading(ledger)
     if kinds.FLOOR in ledger.counts:
         latecomers.rescue(ledger)
     for kind, tidy in _TIDIERS:
@@ -99,6 +97,16 @@ def _tidy(ledger: Ledger) -> None:
         beneath = "subject = ? AND kind = ? AND number <= ? AND at <= ? AND (number < ? OR at < ?)"
         for floor in ledger.select(kinds.FLOOR) if ledger.counts[kinds.FLOOR] > 1 else ():
             drop(beneath, subject, kinds.FLOOR, *(floor.number, floor.at) * 2)
+
+
+def _tidy_reading(ledger: Ledger) -> None:
+    """In an organization each person reads for themselves, so a mark covers only its author's."""
+    drop, subject = ledger.space.facts.drop, ledger.id
+    drop("subject = ? AND kind = ? AND number <= ?", subject, kinds.OPENED, ledger.floor.number)
+    for mark in ledger.select(kinds.READ):
+        covered = "subject = ? AND kind = ? AND number < ? AND (? OR author = ?)"
+        for kind, end in ((kinds.READ, mark.number), (kinds.OPENED, mark.number + 1)):
+            drop(covered, subject, kind, end, not ledger.space.shared, mark.author)
 
 
 def _tidy_grants(ledger: Ledger) -> None:

@@ -264,15 +264,19 @@ class Ledger:
 
     @cached_property
     def read_through(self) -> int:
-        marker = self.top(kinds.READ)
-        return marker.number if marker else 0
+        return max(self._marked(kinds.READ), default=0)
 
     @cached_property
-    def _opened(self) -> set[int]:
-        return {fact.number for fact in self.select(kinds.OPENED)}
+    def opened(self) -> set[int]:
+        return self._marked(kinds.OPENED)
+
+    def _marked(self, kind: str) -> set[int]:
+        """What a colleague has read is still news."""
+        space = self.space
+        return {f.number for f in self.select(kind) if same_person(space, space.device, f.author)}
 
     def is_read(self, run: int) -> bool:
-        return run <= self.read_through or run in self._opened
+        return run <= self.read_through or run in self.opened
 
     def runs_of(self, occurrence: str) -> list[Fact]:
         between = f"subject = ? AND key > ? AND key < ? AND +{RUNS}"

@@ -68,10 +68,8 @@ def history(
 
 def unread_of(ledger: Ledger, limit: int) -> list[RunView]:
     """The newest results that the user has not seen."""
-    not_opened = (
-        "AND number > ? AND number NOT IN (SELECT number FROM facts WHERE space = ?1 "
-        f"AND subject = ?2 AND kind = '{kinds.OPENED}') ORDER BY number DESC LIMIT ?"
-    )
+    opened = ", ".join(map(str, ledger.opened))
+    not_opened = f"AND number > ? AND number NOT IN ({opened}) ORDER BY number DESC LIMIT ?"
     facts = ledger.select(kinds.OUTCOME, not_opened, ledger.read_through, limit)
     return [view for view in recorded(ledger, facts) if view.unread]
 
