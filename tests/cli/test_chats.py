@@ -74,6 +74,24 @@ def test_standard_asks_and_a_saved_approval_lasts_until_it_is_revoked(rota, shop
     assert rota("--json", "chat", "Note", "Again").json["status"] == "needs permission"
 
 
+def test_a_grant_does_not_stop_a_chat_of_its_own_from_asking(rota, shop, scripted):
+    (shop / ".env").write_text("KEY=hidden")
+    scripted([call("read_file", path=".env")], rota)
+    rota.ok("chat", "--new", "--folder", shop, "--allow", "secret-files")
+    rota.ok("grant", "New chat", "--yes")
+    assert rota("--json", "chat", "New chat", "Read it.").json["status"] == "needs permission"
+    assert "Revoked the grant" in rota.ok("revoke", "Read it.")
+
+
+def test_a_tool_that_is_switched_off_leaves_a_chat_in_full_access(rota, shop, scripted):
+    (shop / ".env").write_text("KEY=hidden")
+    scripted([call("read_file", path=".env"), "Read.", call("read_file", path=".env")], rota)
+    options = ("--folder", shop, "--allow", "secret-files", "--mode", "full", "--yes")
+    assert rota.json("chat", "--new", "Env", *options)["status"] == "completed"
+    again = rota("--json", "chat", "Env", "Again", "--deny", "secret-files")
+    assert again.json["status"] == "needs permission"
+
+
 def test_a_plan_only_looks(rota, shop, scripted):
     model = scripted(writes_then_answers, rota)
     rota("chat", "--new", "Note", "--folder", shop, "--mode", "plan")
@@ -93,6 +111,7 @@ def test_neither_a_grant_nor_full_access_reaches_a_message_from_elsewhere(
     rota.up()
     assert server("chat", "Notes", "--mode", "full", "--yes").status == 2
     assert server("--json", "chat", "Notes", "Write it.").json["status"] == "needs permission"
+    assert "only once" in rota("approve", "Notes", "--always", "--yes").err
     assert not list(shop.iterdir())
     assert rota.json("chat", "Notes", "Write it.")["status"] == "completed"
     rota.ok("edit", "Notes", "--mode", "read-only")

@@ -11,6 +11,7 @@ from rota_engine.ops import routines
 from rota_engine.views import people
 from rota_engine.views.ledger import Ledger
 from tests.cli import test_organizations as organizations
+from tests.cli.test_chats import writes_then_answers
 from tests.cli.test_organizations import ACME
 from tests.support.cli import until
 
@@ -57,6 +58,46 @@ def test_a_review_names_every_change_and_shows_from_the_personal_space(ada, bob)
     synced(bob, ada)
     assert "approved: Instructions, Started by" in ada.json("inbox", *ACME)[0]["text"]
     assert "`rota inbox --org Acme`" in ada.ok("inbox", "--org", "personal")
+
+
+def test_each_person_reads_for_themselves(ada, bob, scripted):
+    def unread(rota):
+        return [item["kind"] for item in rota.json("inbox", *ACME)].count("result")
+
+    scripted(lambda _: "Done.", ada)
+    ada.ok("add", "News", "--prompt", "Sum up.", *ACME)
+    ada.up()
+    for count in (1, 2):
+        until(lambda: synced(bob) or bob.json("list", *ACME))
+        bob.ok("run", "News", *ACME)
+        bob.ok("inbox", "--read", *ACME)
+        synced(bob, ada)
+        assert (unread(ada), unread(bob)) == (count, 0)
+    ada.ok("inbox", "--read", *ACME)
+    bob.ok("run", "News", *ACME)
+    bob.ok("inbox", "--read", *ACME)
+    synced(ada, bob, ada)
+    assert (unread(ada), unread(bob)) == (1, 0)
+
+
+def test_a_shared_chats_saved_approvals_are_listed_and_revoked(ada, tmp_path, scripted):
+    scripted(writes_then_answers, ada)
+    (tmp_path / "shop").mkdir()
+    ada.typing("a\n", "chat", "--new", "Note", "--folder", tmp_path / "shop", *ACME)
+    assert [each["power"] for each in ada.json("chats", "approvals", *ACME)] == ["folder-write"]
+    assert ada.json("chats", "revoke", "--all", *ACME) == {"revoked": 1}
+    assert ada("--json", "chat", "Note", "Again", *ACME).json["status"] == "needs permission"
+
+
+def test_a_member_is_told_what_the_policy_rules_out(ada, bob):
+    bob.ok("add", "Tidy", "--prompt", "Tidy up.", "--mode", "full")
+    ada.ok("org", "policy", "--full-access", "off", "--routines", "off")
+    synced(bob)
+    powers = bob.json("grant", "Tidy", "--yes")["powers"]
+    assert [each["name"] for each in powers if "policy rules" in each["risk"]] == ["full"]
+    assert [item["kind"] for item in bob.json("inbox")] == ["policy"]
+    for attempt in (("chats", "new-mode", "full"), ("chat", "Tidy", "--mode", "full")):
+        assert "policy does not allow" in bob(*attempt, "--yes").err
 
 
 def test_a_team_is_not_torn_across_two_spaces(ada):

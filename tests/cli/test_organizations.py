@@ -336,5 +336,6 @@ def test_a_chat_that_was_paused_needs_resume(device, relay, scripted):
             ada.command = None
             flowing.set()
         assert "Resume" in ada("chat", "Haiku", "Hi").err
+        assert "resume" in [item["kind"] for item in ada.json("inbox")]
         assert ada.json("org", "resume", "Haiku")["resumed"]
         assert ada.ok("chat", "Haiku", "Hi") == "Hello.\n"

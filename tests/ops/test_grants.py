@@ -239,6 +239,15 @@ def test_a_grant_dies_when_a_further_folder_is_registered_anew(home, tmp_path):
         ({"mode": "full"}, {"mode": "edit"}),
         ({"mode": "edit"}, {"mode": "read-only"}),
         ({"tools": "connector-all:git"}, {"tools": "connector-tool:git/git_commit"}),
+        *(
+            ({"mode": mode, **wide}, narrow)
+            for mode in ("edit", "full")
+            for wide, narrow in (
+                ({"schedule": "daily at 8"}, {"schedule": "manual"}),
+                ({"triggers": "webhook"}, {"triggers": ""}),
+                ({"triggers": "webhook\nautopilot"}, {"triggers": "webhook"}),
+            )
+        ),
     ],
 )
 def test_narrowing_needs_no_review_but_widening_again_does(home, tmp_path, wide, narrow):

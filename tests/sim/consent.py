@@ -14,9 +14,15 @@ def asked(fields):
 
 
 def _is_the_same(signed, fields):
-    exact = ["instructions", "only_if", *["schedule", "triggers"] * (fields["mode"] == "full")]
-    kinds = [{kind for kind, _ in triggers(each)} for each in (signed, fields)]
-    return kinds[0] == kinds[1] and all(signed[key] == fields[key] for key in exact)
+    """Or the same, with fewer triggers or with no schedule."""
+    full = fields["mode"] == "full"
+    exact = [
+        "instructions",
+        "only_if",
+        *["schedule"] * (full and "manual" not in fields["schedule"]),
+    ]
+    before, now = ([t if full else t[0] for t in triggers(each)] for each in (signed, fields))
+    return all(each in before for each in now) and all(signed[key] == fields[key] for key in exact)
 
 
 class Consent:

@@ -17,6 +17,7 @@ from rota_engine.model.routine import MAX_INSTRUCTIONS, Patch
 from rota_engine.model.run import Status
 from rota_engine.ops import approvals as approval_ops
 from rota_engine.ops import chats as ops
+from rota_engine.ops.routines import edit
 from rota_engine.ops.runs import mark_read
 from rota_engine.rules import switches
 from rota_engine.rules.fields import usual_tools
@@ -55,7 +56,7 @@ _PROMPT = "You:"
 @click.option("--model", metavar="M", shell_complete=names.models, help="With --new: by name.")
 @names.folder_option
 @names.allow_option
-@click.option("--deny", multiple=True, metavar="SWITCH", help="With --new: switch a tool off.")
+@click.option("--deny", multiple=True, metavar="SWITCH", help="Switch a tool off.")
 def chat(
     call: Call,
     chat: str | None,
@@ -74,10 +75,8 @@ def chat(
     """
     if new and message is not None:
         raise BadInput("With --new, give only the message, in quotes.")
-    if not new and any(settings.values()):
-        raise BadInput(
-            "--on, --model, --folder, --allow and --deny are for a chat of its own. Add --new."
-        )
+    if not new and any(settings[key] for key in ("on", "model", "folder")):
+        raise BadInput("--on, --model and --folder are for starting a chat. Add --new.")
     if not new and chat is None:
         raise BadInput(
             "Name a routine or a chat, or start one with --new. `rota chats` lists them."
@@ -89,7 +88,7 @@ def chat(
     offline, space = catch_up(call), call.space
     # A chat whose first message is refused is not left behind.
     with space.store.transaction():
-        id = _create(call, settings) if new else _find(call, chat or "")
+        id = _create(call, settings) if new else _find(call, chat or "", settings)
         for path in files:
             add_file(call, id, path)
         occurrence = None if message is None or mode else ops.say(space, id, message, run)
@@ -112,15 +111,25 @@ def chat(
     return 0
 
 
-def _find(call: Call, typed: str) -> str:
-    return routines.find(call.space, typed, deleted=None, chats=True).id
+def _find(call: Call, typed: str, settings: dict[str, object]) -> str:
+    view = routines.find(call.space, typed, deleted=None, chats=True)
+    if settings["allow"] or settings["deny"]:
+        if not view.standalone:
+            raise BadInput("A routine's chat has the routine's tools. `rota edit` switches those.")
+        edit(call.space, view.id, Patch(tools=_switched(view.about.tools, settings)))
+    return view.id
+
+
+def _switched(tools: str, settings: dict[str, object]) -> str:
+    allow, deny = settings["allow"], settings["deny"]
+    assert isinstance(allow, tuple) and isinstance(deny, tuple)
+    return switches.altered(tools, allow, deny)
 
 
 def _create(call: Call, settings: dict[str, object]) -> str:
-    folder, on, allow, deny = (settings[key] for key in ("folder", "on", "allow", "deny"))
-    assert isinstance(allow, tuple) and isinstance(deny, tuple)
+    folder, on = settings["folder"], settings["on"]
     chosen = str(folder) if folder else None
-    tools = switches.altered(usual_tools("", chosen), allow, deny)
+    tools = _switched(usual_tools("", chosen), settings)
     values = Patch(model=str(settings["model"] or ""), tools=tools)
     runner = find_device(call.space, str(on)) if on else None
     return placement.create_chat(call.home, values, chosen, runner)

@@ -108,7 +108,7 @@ def revoke(call: Call, routine: str) -> None:
     `rota edit` with --mode or --deny.
     """
     catch_up(call)
-    id = routines.find(call.space, routine, deleted=None).id
+    id = routines.find(call.space, routine, deleted=None, chats=True).id
     revoked = grants.revoke(call.space, id)
     sync.send_now(call, "The revocation")
     details.report(call, id, "Revoked the grant of" if revoked else "There is no grant for")

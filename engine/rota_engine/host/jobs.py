@@ -23,7 +23,7 @@ from rota_engine.model.routine import Routine
 from rota_engine.model.trigger import AUTOPILOT
 from rota_engine.rules import powers as rules
 from rota_engine.rules.admission import LATE_AFTER
-from rota_engine.views import chat_access, chats, policy, refusals, running, spend
+from rota_engine.views import chat_access, chats, policy, running, spend
 from rota_engine.views.ledger import Ledger
 
 # Characters of the chat that a model is shown. The embedded one reads slowly.
@@ -77,7 +77,7 @@ def job(
     # Nothing that a policy rules out is offered, or given by an approval.
     made = replace(made, askable=policy.allowed(home.space, made.askable))
     if made.resume and policy.allowed(home.space, made.resume.powers) != made.resume.powers:
-        raise RotaError(refusals.RULED_OUT)
+        raise RotaError(policy.RULED_OUT)
     paths = equipment.writable(home, routine, made.reach)
     return replace(
         made,

@@ -113,6 +113,7 @@ class Revocation(NamedTuple):
     kept: list[str]
     reason: str
     final: bool  # The devices that the grant names may no longer answer.
+    starts: dict[str, str] | None = None  # The terms about what starts it, once they are narrower.
 
 
 class Message(NamedTuple):

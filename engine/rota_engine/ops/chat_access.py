@@ -1,9 +1,10 @@
 """Setting a chat's mode and its saved approvals, on this device."""
 
-from rota_engine.model.errors import BadInput
+from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.model.powers import Powers
 from rota_engine.ops import runs
 from rota_engine.views import chat_access as view
+from rota_engine.views import policy
 from rota_engine.views.chat_access import FULL_ACCESS, MODES, PLAN, Access
 from rota_engine.views.editing import existing
 from rota_engine.views.ledger import Ledger
@@ -21,6 +22,7 @@ def set_mode(space: Space, id: str, mode: str, shown: Powers | None = None) -> N
         ledger = existing(space, id)
         if mode == FULL_ACCESS and ledger.holder != space.device:
             raise BadInput("Full access is only given on the computer that answers the chat.")
+        _check_policy(space, full=mode == FULL_ACCESS)
         before = view.access(ledger)
         full = view.everything(ledger) if mode == FULL_ACCESS else Powers()
         full = full if shown is None else full & shown
@@ -31,7 +33,8 @@ def set_mode(space: Space, id: str, mode: str, shown: Powers | None = None) -> N
 
 def begin(space: Space, id: str) -> None:
     """Give a new chat its first mode. That holds for one folder, so bind its folder first."""
-    if view.starts_in_full_access(space) and Ledger(space, id).holder == space.device:
+    wanted = view.starts_in_full_access(space) and policy.gives_full_access(space.store)
+    if wanted and Ledger(space, id).holder == space.device:
         set_mode(space, id, FULL_ACCESS)
 
 
@@ -58,7 +61,13 @@ def revoke(space: Space, id: str | None = None, power: str | None = None) -> int
 
 
 def start_in_full_access(space: Space, on: bool) -> None:
+    _check_policy(space, full=on)
     space.store.set_setting(view.NEW_CHATS_SETTING, on or None)
+
+
+def _check_policy(space: Space, *, full: bool) -> None:
+    if full and not policy.gives_full_access(space.store):
+        raise RotaError(policy.RULED_OUT)
 
 
 def _keep(ledger: Ledger, access: Access) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rota_engine.model import facts as kinds
 from rota_engine.model.errors import BadInput, RotaError
-from rota_engine.model.powers import Powers
 from rota_engine.rules import powers
 from rota_engine.views import grants
 from rota_engine.views.editing import existing
@@ -70,8 +69,11 @@ def _follow_edit(ledger: Ledger) -> None:
     asked = powers.asked(ledger.routine)
     if reason := grants.mismatch(ledger):
         end(ledger, reason, final=False)
-    elif (held := grants.granted(ledger)) - grants.free_in(ledger, held) - asked:
-        _withdraw(ledger, kinds.Revocation(sorted(Powers(asked)), "", False))
+        return
+    held, starts = grants.granted(ledger), powers.starts(grants.terms(ledger))
+    is_noted = any(starts.items() <= each.items() for each in grants.approved_terms(ledger))
+    if held - grants.free_in(ledger, held) - asked or not is_noted:
+        _withdraw(ledger, kinds.Revocation(sorted(asked), "", False, starts))
 
 
 def _withdraw(ledger: Ledger, body: kinds.Revocation) -> None:

@@ -115,10 +115,8 @@ def _withdraw_full_access(space: Space) -> None:
         is_full = p.FULL in grant.body(kinds.Grant).powers
         if is_full and ledger.grant == grant and not ledger.revoked:
             grants.end(ledger, _CHANGED, final=False)
-    query = "SELECT key FROM settings WHERE key GLOB ?"
-    for (key,) in space.store.rows(query, f"{chat_access.SETTING}*"):
-        ledger = Ledger(space, key.removeprefix(chat_access.SETTING).removesuffix(space.own("")))
-        if ledger.routine and chat_access.access(ledger).mode == chat_access.FULL_ACCESS:
+    for ledger in chat_access.with_access(space):
+        if chat_access.access(ledger).mode == chat_access.FULL_ACCESS:
             chat_ops.set_mode(space, ledger.id, chat_access.STANDARD)
             resume(space, ledger.id)
 

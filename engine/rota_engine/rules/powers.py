@@ -1,5 +1,6 @@
 """What a routine asks for, what it may have without a grant, and what a grant covers."""
 
+from collections.abc import Mapping
 from typing import Final
 
 from rota_engine.model import powers as p
@@ -20,6 +21,9 @@ _READ: Final = frozenset(
     | {p.CONNECTOR, p.CONNECTOR_TOOL}
 )
 _COLLEAGUES: Final = "everyone in the organization, who can so use all that it may do"
+_STARTED_BY: Final = "Started by"
+_SCHEDULE: Final = "Schedule"
+_TRIGGERS: Final = "Triggers"
 _ON_AN_OPEN_PAGE: Final = frozenset({"browser_read", "browser_click", "browser_type"})
 
 
@@ -101,6 +105,19 @@ def can_be_answered(powers: Powers) -> bool:
     return p.FULL not in powers
 
 
+def starts(terms: Mapping[str, str]) -> dict[str, str]:
+    """The terms that say what starts a routine. Only these can be narrowed."""
+    return {label: terms[label] for label in (_STARTED_BY, _SCHEDULE, _TRIGGERS) if label in terms}
+
+
+def is_narrower(label: str, before: str, now: str) -> bool:
+    if label == _STARTED_BY:
+        return set(now.split(", ")) < set(before.split(", "))
+    if label == _TRIGGERS:
+        return set(now.split("\n")) - {"none"} < set(before.split("\n"))
+    return label == _SCHEDULE and now.startswith("Manual ")
+
+
 def terms(routine: Routine, chats_deleted: int, *, shared: bool) -> dict[str, str]:
     """The synced part of what a grant covers, besides its powers.
 
@@ -111,7 +128,7 @@ def terms(routine: Routine, chats_deleted: int, *, shared: bool) -> dict[str, st
         "Instructions": routine.instructions,
         "Model": routine.model_used or "the default",
         "Folder": routine.folder or "none",
-        "Started by": ", ".join(["Run now", *["its schedule"] * routine.scheduled, *kinds]),
+        _STARTED_BY: ", ".join(["Run now", *["its schedule"] * routine.scheduled, *kinds]),
         "Check command": routine.check or "none",
         "Only-if command": routine.only_if or "none",
         "Deep research": routine.research or "off",
@@ -127,8 +144,8 @@ def terms(routine: Routine, chats_deleted: int, *, shared: bool) -> dict[str, st
         shown["Its agent's instructions"] = routine.of_agent.instructions
     full = p.FULL in asked(routine)
     if full or shared:
-        shown["Schedule"] = f"{describe(routine.schedule)} ({routine.schedule.zone})"
-        shown["Triggers"] = routine.triggers or "none"
+        shown[_SCHEDULE] = f"{describe(routine.schedule)} ({routine.schedule.zone})"
+        shown[_TRIGGERS] = routine.triggers or "none"
         shown["Delivery"] = routine.deliver or "the default"
     if full:
         shown["Chat"] = f"number {chats_deleted + 1}"

@@ -4,8 +4,8 @@ from typing import Any, Final, NamedTuple
 
 from rota_engine.model import powers as p
 from rota_engine.model.powers import Powers
-from rota_engine.rules import powers
-from rota_engine.views import folders, grants
+from rota_engine.rules import powers, switches
+from rota_engine.views import folders, grants, policy
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.people import same_person
 from rota_sync.space import Space
@@ -66,11 +66,29 @@ def held(ledger: Ledger, sender: str) -> Powers:
     space, state = ledger.space, grants.standing(ledger)
     if not same_person(space, space.device, sender):
         return Powers({p.CHAT_FILES})
+    free = (powers.free(state.asked) & state.held) - {p.GIT_FETCH} | {p.CHAT_FILES}
     if sender != space.device:
-        return (powers.free(state.asked) & state.held) - {p.GIT_FETCH} | {p.CHAT_FILES}
-    own = access(ledger)
+        return free
+    own, on = access(ledger), everything(ledger)
+    allowed = free | (own.full & on) | {each for each in own.saved if _has_its_tool(each, on)}
+    assert ledger.routine
+    if ledger.routine.standalone:
+        return allowed  # Its grant only lets in colleagues, or names devices that may answer.
     inherited = state.held - powers.writing_outside(state.held) - {p.FULL, p.CHECK, p.GIT_FETCH}
-    return inherited | own.saved | own.full | {p.CHAT_FILES}
+    return allowed | inherited
+
+
+def _has_its_tool(saved: str, on: Powers) -> bool:
+    """An approval keeps no tool in a chat that has been switched off."""
+    if switches.is_for_browser(saved):
+        return p.BROWSER in on
+    if p.kind_of(saved) == p.SCRIPTS:
+        return saved in on
+    return {*p.connectors(Powers({saved}))} <= {*p.connectors(on)}
+
+
+def needs_resume(ledger: Ledger) -> bool:
+    return policy.is_paused(ledger.space, ledger.id) and access(ledger).mode == FULL_ACCESS
 
 
 def starts_in_full_access(space: Space) -> bool:
@@ -79,6 +97,11 @@ def starts_in_full_access(space: Space) -> bool:
 
 def saved_approvals(space: Space) -> list[tuple[str, str]]:
     """Each chat's id with each power that was saved for it on this device."""
+    return [(each.id, power) for each in with_access(space) for power in sorted(access(each).saved)]
+
+
+def with_access(space: Space) -> list[Ledger]:
+    """The chats of this space that have been given a mode or an approval on this device."""
     keys = space.store.rows("SELECT key FROM settings WHERE key GLOB ?", f"{SETTING}*")
-    ledgers = (Ledger(space, key.removeprefix(SETTING)) for (key,) in keys)
-    return [(each.id, power) for each in ledgers for power in sorted(access(each).saved)]
+    ids = sorted({key.removeprefix(SETTING).removesuffix(space.own("")) for (key,) in keys})
+    return [ledger for id in ids if (ledger := Ledger(space, id)).routine]

@@ -8,10 +8,13 @@ from typing import Final, NamedTuple
 from rota_engine.model import facts as kinds
 from rota_engine.model.powers import Powers
 from rota_engine.rules import powers, switches
+from rota_engine.views import policy
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.people import is_shared
 
 NEVER_GRANTED: Final = "It has not been approved on its runner yet."
+
+_RULED_OUT: Final = "An organization's policy rules this out for now."
 
 
 class Standing(NamedTuple):
@@ -89,11 +92,19 @@ def granted(ledger: Ledger) -> Powers:
     return Powers(each for each in named if all(powers.covers(limit, each) for limit in limits))
 
 
+def approved_terms(ledger: Ledger) -> list[dict[str, str]]:
+    """Those of the latest grant, and what each narrowing has left of them since."""
+    assert ledger.grant
+    signed = ledger.grant.body(kinds.Grant).terms
+    return [signed, *(signed | each.starts for each in ledger.revocations if each.starts)]
+
+
 def mismatch(ledger: Ledger) -> str | None:
     """How the routine's synced fields have gone beyond its latest grant."""
     assert ledger.grant and ledger.routine
     asked = powers.asked(ledger.routine)
-    changed = difference(ledger.grant.body(kinds.Grant).terms, terms(ledger))
+    now = terms(ledger)
+    changed = next(filter(None, (difference(each, now) for each in approved_terms(ledger))), None)
     if powers.beyond(asked - free_in(ledger, asked), granted(ledger)):
         return f"It asks for more than was approved. {changed or ''}".strip()
     return changed
@@ -101,7 +112,7 @@ def mismatch(ledger: Ledger) -> str | None:
 
 def difference(approved: Mapping[str, str], now: Mapping[str, str]) -> str | None:
     """A term that is gone belonged to a power that is gone, which needs no review."""
-    labels = [change.label for change in _changes(approved, now)]
+    labels = [each.label for each in _changes(approved, now) if not powers.is_narrower(*each)]
     return f"Changed since it was approved: {', '.join(labels)}." if labels else None
 
 
@@ -127,10 +138,13 @@ def review(
     before = grant.body(kinds.Grant).terms | dict(local_before or {}) if grant else now
     asked, _, why = standing(ledger)
     new = powers.beyond(asked - free_in(ledger, asked), granted(ledger))
-    lines = [
-        Power(power, *switches.meaning(power)[:2], new=power in new)
-        for power in switches.in_order(asked)
-    ]
+    # Only the runner knows which organizations it is enrolled in.
+    left = policy.allowed(ledger.space, asked) if ledger.grantee == ledger.space.device else asked
+    lines = []
+    for power in switches.in_order(asked):
+        words, risk = switches.meaning(power)[:2]
+        risk = risk if power in left else f"{_RULED_OUT} {risk}".strip()
+        lines.append(Power(power, words, risk, new=power in new))
     return Review(
         *(ledger.id, why, lines, now, _changes(before, now), ledger.answerers),
         hindrance=_hindrance(ledger, asked),

@@ -1,6 +1,6 @@
 """Unread results, and everything that needs the user."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rota_engine.model.facts import Run
@@ -8,7 +8,7 @@ from rota_engine.model.run import Status
 from rota_engine.model.schedule import Once, Schedule
 from rota_engine.rules import admission
 from rota_engine.rules.wording import relative
-from rota_engine.views import deliveries, refusals, routines, runs
+from rota_engine.views import chat_access, deliveries, policy, refusals, routines, runs
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.routines import RoutineView
 from rota_engine.views.status import sync_status
@@ -20,6 +20,10 @@ _PASSED = (
     "Its time passed while it was paused or not installed, so it did not run. "
     "Run it now, or give it another time."
 )
+_ROUTINES_OFF = (
+    "An organization's policy turns routines off, so none runs on this computer. "
+    "Ask one of its admins."
+)
 # Waits that end by themselves soon, or that have an item of their own.
 _PASSING_OR_TOLD = (
     *(admission.BUSY, admission.QUEUED, admission.PROBING),
@@ -29,7 +33,8 @@ _PASSING_OR_TOLD = (
 
 class Item(NamedTuple):
     """`kind` is one of: sync, problem, review, permission, paused, overdue, waiting, move,
-    trigger, standby, delivery, result. A computer adds sign-in, restored and watchdog.
+    trigger, standby, policy, resume, delivery, result. A computer adds sign-in, restored and
+    watchdog.
     """
 
     kind: str
@@ -52,6 +57,7 @@ def items(space: Space, most_results: int = 100, local: Sequence[Item] = ()) -> 
     now = space.now()
     needs = [item for v in by_id.values() if not v.standalone for item in attention(v, now)]
     needs += [Item("move", v, v.cannot_move) for v in chats if v.standalone and v.cannot_move]
+    needs += _about_policy(space, by_id.values())
     needs += [
         Item("permission", view, each.run.run.reason or "", each.run)
         for view in by_id.values()
@@ -110,6 +116,18 @@ def _passed_unrun(view: RoutineView, now: float) -> bool:
         return False
     rule = Schedule.from_json(about.stored_schedule).rule
     return isinstance(rule, Once) and (about.last_run or 0) < rule.at < now
+
+
+def _about_policy(space: Space, views: Iterable[RoutineView]) -> Iterator[Item]:
+    if not policy.enrolments(space.store):
+        return
+    here = {view.id: view for view in views if view.here}
+    active = any(view.about.enabled and not view.standalone for view in here.values())
+    if active and policy.routines_are_off(space.store):
+        yield Item("policy", None, _ROUTINES_OFF)
+    for chat in chat_access.with_access(space):
+        if chat.id in here and chat_access.needs_resume(chat):
+            yield Item("resume", here[chat.id], policy.NEEDS_RESUME)
 
 
 def _about_sync(space: Space) -> Iterator[Item]:

@@ -23,8 +23,10 @@ CONFIRMED_FOR = 50.0
 CONFIRMED: Final = "policy confirmed"
 PAUSED: Final = "paused full access of "
 
+RULED_OUT: Final = "An organization's policy does not allow that. Ask one of its admins."
+
 _BY_FULL_ACCESS: Final = frozenset({p.FULL, p.CONNECTOR_WRITE, p.COMMANDS_NETWORK})
-_NEEDS_RESUME: Final = (
+NEEDS_RESUME: Final = (
     "Full access in this chat was paused, because a policy could not be confirmed. "
     "Resume it to go on. `rota org resume CHAT` does that."
 )
@@ -102,7 +104,7 @@ def refusal(space: Space, routine: Routine, powers: Powers, *, chat: bool) -> st
     if not enrolled or p.FULL not in powers or not all(each.full_access for each in enrolled):
         return None
     if chat and is_paused(space, routine.id):
-        return _NEEDS_RESUME
+        return NEEDS_RESUME
     for shared, *_ in enrolled:
         if confirmed_until(shared) <= space.now():
             return (
@@ -110,6 +112,10 @@ def refusal(space: Space, routine: Routine, powers: Powers, *, chat: bool) -> st
                 "confirmed with its relay in the last minute."
             )
     return None
+
+
+def gives_full_access(store: Store) -> bool:
+    return all(each.full_access for each in enrolments(store))
 
 
 def routines_are_off(store: Store) -> bool:

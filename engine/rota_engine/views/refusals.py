@@ -6,11 +6,9 @@ from rota_engine.model import facts as kinds
 from rota_engine.model.occurrence import continuing
 from rota_engine.model.powers import NEVER, Powers
 from rota_engine.rules import powers, switches
-from rota_engine.views import grants, policy, runs, spend
+from rota_engine.views import grants, policy, running, runs, spend
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.runs import RunView
-
-RULED_OUT: Final = "An organization's policy does not allow that call. Ask one of its admins."
 
 # Skips and dry runs may lie between a refusal and now.
 _LOOK_BACK = 10
@@ -85,7 +83,7 @@ def _hindrance(ledger: Ledger, view: RunView) -> str | None:
     if not view.in_chat and standing.blocked:
         return f"The routine needs review first. {standing.why} Use `rota grant` for that."
     if ledger.holder == space.device and policy.allowed(space, needed) != needed:
-        return RULED_OUT
+        return policy.RULED_OUT
     return spend.exhausted(space, routine, space.now(), chat=view.in_chat)
 
 
@@ -93,7 +91,7 @@ def _can_keep(ledger: Ledger, view: RunView) -> bool:
     here, standing = ledger.holder == ledger.space.device, grants.standing(ledger)
     # A chat's saved approvals belong to its runner, and to messages that are typed there.
     if view.in_chat:
-        return here
+        return here and running.is_typed_here(ledger, view.occurrence)
     # A routine that needs no grant can be edited unnoticed. Its runner compares it with the run.
     vouched = here or (not ledger.revoked and powers.can_be_answered(standing.asked))
     return vouched and not standing.why

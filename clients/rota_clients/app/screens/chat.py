@@ -20,10 +20,9 @@ from rota_engine.ops import chats as chat_ops
 from rota_engine.ops import files as file_ops
 from rota_engine.ops import policy as policy_ops
 from rota_engine.ops import runs as run_ops
-from rota_engine.views import chats, policy, routines
+from rota_engine.views import chats, routines
 from rota_engine.views import files as file_views
-from rota_engine.views.chat_access import FULL_ACCESS
-from rota_engine.views.chat_access import access as access_of
+from rota_engine.views.chat_access import needs_resume
 from rota_engine.views.chats import Entry
 from rota_engine.views.ledger import Ledger
 from rota_engine.views.runs import RunView
@@ -136,7 +135,7 @@ class _Chat:
 
     def _paused(self) -> bool:
         space, id = self._app.space, self._id
-        return policy.is_paused(space, id) and access_of(Ledger(space, id)).mode == FULL_ACCESS
+        return needs_resume(Ledger(space, id))
 
     def _answered_by(self) -> str:
         view, space = self._view(), self._app.space

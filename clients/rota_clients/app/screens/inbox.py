@@ -25,11 +25,18 @@ _KINDS = {
     "sign-in": "Needs a sign-in",
     "trigger": "Trigger",
     "standby": "Standby",
+    "policy": "Policy",
+    "resume": "Needs Resume",
     "restored": "Restored",
     "watchdog": "Watchdog",
 }
 
-_IN_SETTINGS = {"sign-in": "tools", "watchdog": "delivery", "restored": "general"}
+_SCREENS = {
+    "sign-in": "/settings/tools",
+    "watchdog": "/settings/delivery",
+    "restored": "/settings/general",
+    "policy": "/organization",
+}
 
 
 def build(app: App) -> Screen:
@@ -100,9 +107,9 @@ def _above(app: App, head: ft.Control, below: ft.Control) -> ft.Control:
 
 def _route(item: Item) -> str:
     if item.routine is None:
-        return f"/settings/{_IN_SETTINGS[item.kind]}" if item.kind in _IN_SETTINGS else "/devices"
+        return _SCREENS.get(item.kind, "/devices")
     if item.run:
         return f"/chats/{item.routine.id}" if item.run.in_chat else actions.route_of_run(item.run)
-    if item.routine.standalone:
+    if item.routine.standalone or item.kind == "resume":
         return f"/chats/{item.routine.id}"
     return f"/routines/{item.routine.id}{'/review' * (item.kind == 'review')}"
