@@ -1,6 +1,7 @@
 """Agents under the real dispatcher: when they run, and when they rest."""
 
 from collections import defaultdict
+from functools import partial
 
 import pytest
 
@@ -91,6 +92,23 @@ def test_a_duty_puts_one_task_at_a_time_on_the_board_and_wakes_the_agent(world, 
     world.wait(3 * DAY)
     assert story(a, id) == ["manual", "board", "board", "board"]
     assert states(a, id) == ["to do"]
+
+
+@pytest.mark.parametrize(
+    ("change", "left"),
+    [
+        (routines.resume, ["to do"]),
+        (partial(routines.edit, patch={"state": "active"}), ["to do"]),
+        (partial(routines.edit, patch={"duties": "daily at 9 | Triage\nweekly | Sum"}), ["to do"]),
+        (partial(routines.edit, patch={"duties": "daily at 9 | Sum"}), []),
+    ],
+)
+def test_a_dutys_open_task_lasts_for_as_long_as_the_duty(world, a, change, left):
+    id = agent(a, schedule="manual", duties="daily at 9 | Triage", state="training")
+    routines.pause(a.space, id)
+    world.wait(DAY)
+    change(a.space, id)
+    assert states(a, id) == left
 
 
 def test_the_heartbeat_steps_aside_for_a_routine_which_asks_the_board(world, a):

@@ -73,7 +73,7 @@ def find(space: Space, agent: str, typed: str) -> Card:
     return found[0]
 
 
-def _duties(ledger: Ledger) -> tuple[duties.Duty, ...]:
+def duties_of(ledger: Ledger) -> tuple[duties.Duty, ...]:
     with suppress(BadInput):
         if agent := ledger.routine:
             return duties.read(agent.duties, agent.schedule.zone, agent.since)
@@ -81,7 +81,7 @@ def _duties(ledger: Ledger) -> tuple[duties.Duty, ...]:
 
 
 def _of_duties(ledger: Ledger, now: float) -> Iterator[Card]:
-    for duty in _duties(ledger):
+    for duty in duties_of(ledger):
         assert ledger.routine
         if slots := due_slots(duty.schedule, max(ledger.routine.since, now - _LONGEST_PERIOD), now):
             id = sha256(f"{duty.id} {slots.last}".encode()).hexdigest()[:8]
@@ -135,7 +135,7 @@ def wakeup(ledger: Ledger, armed: float) -> Occurrence | None:
     now = ledger.space.now()
     causes = [card for card in to_act_on(ledger, now) if _wakes(card, ledger.id)]
     called = _called_for(ledger, causes, armed, now) if causes else None
-    ahead = [slot for duty in _duties(ledger) if (slot := next_slot(duty.schedule, now))]
+    ahead = [slot for duty in duties_of(ledger) if (slot := next_slot(duty.schedule, now))]
     if waiting := awaited(ledger, delegated(ledger), now):
         ahead.append(ceil(max(card.moved for card in waiting) + PATIENCE))
     if ahead and not (called and called.due < min(ahead)):
