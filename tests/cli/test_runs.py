@@ -33,6 +33,14 @@ def test_run_prints_the_result_alone_on_stdout_and_the_steps_beside_it(rota, scr
     assert rota.json("inbox") == []
 
 
+def test_a_saved_result_keeps_its_tabs_and_a_paused_routine_says_so(rota, haiku, scripted):
+    scripted(["all:\n\techo \x1b[2J"], rota)
+    rota.ok("pause", "Haiku")
+    done = rota("run", "Haiku")
+    assert done.out.startswith("all:\n\techo ") and "\x1b" not in done.out
+    assert "still paused" in done.err
+
+
 def test_a_refused_step_is_not_completed_however_politely_the_model_goes_on(
     rota, scripted, tmp_path
 ):

@@ -242,6 +242,20 @@ def test_applying_says_once_what_this_computer_lacks_and_that_it_is_unsent(rota,
     assert "rota model add" in done.err and "pending" in done.err
 
 
+def test_an_export_replaces_unasked_only_an_export_and_never_with_nothing(rota, device, tmp_path):
+    applied(rota, SAMPLE)
+    file, other = tmp_path / "all.toml", tmp_path / "notes.txt"
+    other.write_text("Buy tea.")
+    for _ in range(2):
+        rota.ok("export", "-o", file)
+    assert (
+        device("mistyped")("export", "-o", file).status == rota("export", "-o", other).status == 2
+    )
+    assert (file.read_text("utf-8"), other.read_text()) == (SAMPLE, "Buy tea.")
+    rota.ok("export", "-o", other, "--yes")
+    assert other.read_text("utf-8") == SAMPLE
+
+
 def test_an_export_names_what_it_leaves_out_and_where_it_cannot_write(rota, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     applied(rota, SAMPLE)

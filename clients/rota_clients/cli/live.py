@@ -101,7 +101,7 @@ class LiveView:
         out = self._call.out
         text = text if self._in_text else text.lstrip()
         if text and (self._streams or always) and not self._call.json:
-            out.write("\n" * (self._streams and not self._in_text), text)
+            out.write_result("\n" * (self._streams and not self._in_text) + text)
             self._in_text = True
 
     def _result(self, event: Result) -> None:

@@ -40,7 +40,10 @@ def run(call: Call, routine: str, dry_run: bool, again: str | None) -> int:
         _offer_what_it_lacks(call, view)
     earlier = runs.find(space, view.id, again) if again else None
     occurrence = ops.request(space, view.id, dry=dry_run, again=earlier)
-    return see_through(call, view.id, occurrence, offline=offline)
+    status = see_through(call, view.id, occurrence, offline=offline)
+    if not (status or view.about.enabled):
+        call.hint("It is still paused. `rota resume` starts its schedule and triggers again.")
+    return status
 
 
 def _offer_what_it_lacks(call: Call, view: RoutineView) -> None:

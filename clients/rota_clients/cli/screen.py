@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from rota_clients.cli import layout
-from rota_clients.cli.text import Part, dim, split
+from rota_clients.cli.text import Part, dim, split, visible
 
 _ERASE_LINE = "\r\x1b[K"
 
@@ -46,6 +46,11 @@ class Screen:
         if text := self._rendered(parts):
             self._send(text)
             self.mid_line = not split(parts[-1])[0].endswith("\n")
+
+    def write_result(self, text: str) -> None:
+        """With its tabs, on which a file such as a Makefile depends."""
+        self._send("\t".join(map(visible, text.split("\t"))))
+        self.mid_line = not text.endswith("\n")
 
     def lines(self, lines: Iterable[Sequence[Part]]) -> None:
         self.end_line()

@@ -3,6 +3,7 @@
 import io
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,6 +17,7 @@ from rota_engine.host import placement
 from rota_engine.host.system.places import local_zone
 from rota_engine.model.errors import BadInput
 from rota_engine.ops import transfer as transfer_ops
+from rota_engine.rules import routine_file
 from rota_engine.rules.routine_file import LARGEST
 from rota_engine.views import routines, transfer, webhooks
 from rota_engine.views.transfer import ADD, CHANGE, DELETE, Plan
@@ -31,7 +33,11 @@ def export(call: Call, routine: tuple[str, ...], output: str | None) -> None:
     made = transfer.export(call.space, [routines.find(call.space, each).id for each in routine])
     if output and output != "-":
         try:
-            Path(output).expanduser().write_bytes(made.text.encode())
+            path = Path(output).expanduser()
+            if path.is_file() and path.stat().st_size and not (made.names and _is_export(path)):
+                count = counted(len(made.names), "routine")
+                call.confirm(f"{path} exists, and an export of {count} would replace it.")
+            path.write_bytes(made.text.encode())
         except OSError as error:
             cause = f"{output!r} cannot be written: {error.strerror}."
             raise BadInput(f"{cause} Check its folder and the disk's free space.") from error
@@ -44,6 +50,12 @@ def export(call: Call, routine: tuple[str, ...], output: str | None) -> None:
     call.answer({"toml": made.text, "names": made.names, "warnings": made.warnings})
     for warning in made.warnings:
         call.warn(warning)
+
+
+def _is_export(path: Path) -> bool:
+    with suppress(BadInput), path.open("rb") as file:
+        return bool(routine_file.read(file.read(LARGEST + 1)))
+    return False
 
 
 @command("apply", "rota apply routines.toml", "rota apply routines.toml --prune --dry-run")
