@@ -115,10 +115,12 @@ def test_a_secret_in_an_answer_reaches_no_screen_store_or_device(rota, server, h
 
 def test_a_lost_device_is_locked_out_and_its_routines_are_taken_over(rota, server, haiku, tmp_path):
     rota.ok("add", "B", "--template", "code-briefing", "--folder", tmp_path)
+    rota.ok("webhook", "B")
     sync(rota)
     server.use_model(NO_MODEL)
     assert "--yes" in server("devices", "remove", "laptop").err
-    said = server.ok("devices", "remove", "laptop", "--yes")
+    status, said, warned = server("devices", "remove", "laptop", "--yes")
+    assert status == 0 and "new webhook addresses: B." in warned
     assert "Haiku now runs on server." in said and "B cannot run here yet." in said
     assert [each["name"] for each in server.json("devices")] == ["server"]
     for locked_out in (rota("sync"), rota("run", "Haiku"), rota("run", "B")):

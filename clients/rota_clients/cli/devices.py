@@ -10,7 +10,7 @@ from rota_clients.cli.text import Part, bold, counted, dim, green
 from rota_engine.host import placement
 from rota_engine.ops import devices as ops
 from rota_engine.rules.wording import relative
-from rota_engine.views import people, routines, status
+from rota_engine.views import people, routines, status, webhooks
 from rota_sync.space import Device
 
 _device = click.argument("name", shell_complete=names.devices)
@@ -37,7 +37,9 @@ def remove(call: Call, name: str, to: str | None, recovery_key: str | None) -> N
     device, me = status.find_device(space, name), status.sync_status(space).device
     heir = status.find_device(space, to) if to is not None else me if me.can_run else None
     fate = f"go to {heir.name}" if heir else "will not be installed anywhere"
-    call.confirm(f"{device.name} will no longer sync, and its routines {fate}.")
+    call.confirm(
+        f"{device.name} will no longer sync, and its routines {fate}. Webhooks get new addresses."
+    )
     key = None if recovery_key is None else pairing.recovery_key(call, recovery_key)
     with call.err.waiting("Removing…"):
         orphans = asyncio.run(ops.remove(space, device, heir, key))
@@ -55,6 +57,11 @@ def remove(call: Call, name: str, to: str | None, recovery_key: str | None) -> N
         else:
             fate = f"waits for {heir.name} to take it." if heir else "is not installed."
         call.say(bold(view.about.name), f" {fate}")
+    if hooked := [each.about.name for each in webhooks.addressed(space)]:
+        call.warn(
+            f"These have new webhook addresses: {', '.join(hooked)}. "
+            "Give each sender the one from `rota webhook ROUTINE`."
+        )
     call.hint("It keeps what it already had, so replace any model keys that were on it.")
 
 

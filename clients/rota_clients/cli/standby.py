@@ -41,3 +41,5 @@ def standby(call: Call, routine: str, folder: str | None, on: str | None, off: b
     details.report(call, id, "Saved")
     if not (on or off) and consent.review(call.home, id).why:
         call.warn("A standby runs under its own grant. Give it here with `rota grant`.")
+    if not off:
+        call.hint("To hear of it when both are away, set a watchdog on each: `rota watchdog set`.")

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from rota_engine.model.facts import Run
 from rota_engine.model.run import Status
-from rota_engine.model.schedule import Once, Schedule
+from rota_engine.model.schedule import Manual, Once, Schedule
+from rota_engine.model.trigger import AUTOPILOT
 from rota_engine.rules import admission
 from rota_engine.rules.wording import relative
 from rota_engine.views import chat_access, deliveries, policy, refusals, routines, runs
@@ -20,6 +21,7 @@ _PASSED = (
     "Its time passed while it was paused or not installed, so it did not run. "
     "Run it now, or give it another time."
 )
+_NO_SLOTS = "Its standby never takes over, since only a slot makes it, and it has no schedule."
 _ROUTINES_OFF = (
     "An organization's policy turns routines off, so none runs on this computer. "
     "Ask one of its admins."
@@ -96,12 +98,19 @@ def attention(view: RoutineView, now: float) -> Iterator[Item]:
         yield Item(
             "standby", view, f"Its standby cannot take over. {' '.join(about.standby_lacks)}"
         )
+    elif about.standby and not _has_slots(view):
+        yield Item("standby", view, _NO_SLOTS)
     if view.cannot_move:
         yield Item("move", view, view.cannot_move)
     elif not view.device and not view.moving_to and about.enabled:
         yield Item("move", view, "It is not installed, so it does not run. Install it on a runner.")
     if _passed_unrun(view, now):
         yield Item("problem", view, _PASSED)
+
+
+def _has_slots(view: RoutineView) -> bool:
+    manual = isinstance(Schedule.from_json(view.about.stored_schedule).rule, Manual)
+    return not manual or view.is_agent or AUTOPILOT in view.about.triggers.split("\n")
 
 
 def _gist(run: Run) -> str:

@@ -4,6 +4,7 @@ from typing import Final, NamedTuple
 
 from rota_engine.model.trigger import WEBHOOK
 from rota_engine.model.webhook import ADDRESS, HOOK, REFUSALS, SIGNING, Hook
+from rota_engine.views import routines
 from rota_engine.views.ledger import Ledger
 from rota_sync import addresses, hooks
 from rota_sync.facts import Fact
@@ -45,6 +46,11 @@ def is_wanted(ledger: Ledger) -> bool:
 
 def ever_had_one(space: Space, id: str) -> bool:
     return HOOK in Ledger(space, id).counts
+
+
+def addressed(space: Space) -> list[routines.RoutineView]:
+    """The routines that a request can start."""
+    return [routines.get(space, id) for id in sorted(addresses.table(space).values())]
 
 
 def is_unsent(space: Space, id: str) -> bool:
