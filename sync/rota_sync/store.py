@@ -92,8 +92,8 @@ class Store:
                 cause = f"Cannot write {where}: the disk is full or failing. Free some space"
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                 cause = (
-                    f"{where} is damaged. Put back a copy, or move the file away and get "
-                    "everything from the relay with `rota join` or `rota recover`"
+                    f"{where} is damaged. Move the file away, then use `rota backup restore`, or "
+                    "get everything from the relay with `rota join` or `rota recover`"
                 )
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
                 cause = f"Another process is keeping {where} locked. Stop it, or try again"

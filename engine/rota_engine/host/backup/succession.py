@@ -62,7 +62,9 @@ async def _synced(space: Space, without_relay: bool) -> bool:
     try:
         await relay.sync(space)
     except SyncError as error:
-        if without_relay or (isinstance(error, Removed) and space.shared):
+        if isinstance(error, Removed) and not space.shared:
+            raise
+        if without_relay or isinstance(error, Removed):
             return False
         raise Unsynced(
             f"{error} Until it has synced, this device knows of no run, deletion or revoked grant "
@@ -91,8 +93,7 @@ def _pass_over(space: Space, id: str) -> None:
         query = "SELECT armed FROM routines WHERE space = ? AND id = ?"
         ledger, (armed,) = Ledger(space, id), space.store.rows(query, space.id, id)[0]
         missed, occurrences, _ = planning.gather(ledger, armed, space.now())
-        if not (fresh := [each for each in occurrences if each.key not in passed]):
-            return
+        fresh = [each for each in occurrences if each.key not in passed]
         entries = journal.Entries(ledger, name)
         if missed:
             entries.skip(
@@ -102,3 +103,5 @@ def _pass_over(space: Space, id: str) -> None:
             entries.skip(occurrence, _MAY_HAVE_RUN, slots=occurrence.excess or 1)
             passed.add(occurrence.key)
         space.facts.add(*entries.facts)
+        if not fresh:
+            return
