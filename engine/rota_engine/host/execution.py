@@ -23,6 +23,7 @@ from rota_engine.rules.budgets import is_used_up
 from rota_engine.views.running import usable
 
 _SECONDS_TO_PROBE = 60
+_CAPPED = "It had only what was left of a day's or a month's budget; `rota budget` shows which."
 
 
 async def execute(
@@ -41,6 +42,8 @@ async def execute(
         job = jobs.job(home, ledger, occurrence, powers, begin.last_run, begin.shown)
         outcome = await _supervised(home, begin, job, spawned, stop)
         capped = job.budget != begin.routine.budget and job.budget.is_spent_by(outcome.usage)
+        if capped and outcome.status == Status.FAILED and not is_used_up(outcome.reason or ""):
+            outcome = replace(outcome, reason=f"{outcome.reason} {_CAPPED}")
         if capped or is_used_up(outcome.reason or ""):
             # A day's or a month's budget cut it short. That passes, so it must pause nothing.
             outcome = replace(outcome, excused=True)
