@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rota_engine.worker.offline import has_link
+from rota_engine.offline import has_link
 from tests.support.cli import SOON, until
 from tests.support.scripted_model import call
 

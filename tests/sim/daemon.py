@@ -30,11 +30,15 @@ class Machine:
         self.shows = "something"  # What an only-if command prints.
         self.probe_fails = None  # Or else the outcome of that command.
         self.lacks = []
+        self.linked = True
         self.unkillable = False
         self.transcripts = {}
 
     def missing(self, routine):
         return self.lacks
+
+    def has_link(self):
+        return self.linked
 
     def ensure_gone(self, process):
         return not self.unkillable

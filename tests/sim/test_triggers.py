@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from rota_engine.model.facts import Event
 from rota_engine.model.occurrence import EVENT_PREFIX
-from rota_engine.model.run import Outcome, Status
+from rota_engine.model.run import OFFLINE, Outcome, Status
 from rota_engine.ops import chats, claims, events, grants, routines, runs
 from rota_engine.rules import admission, autopilot
 from rota_engine.views import routines as listed
 from rota_engine.views.ledger import Ledger
 from tests.sim import user
 from tests.sim.ending import conclude
-from tests.sim.passages import with_a_routine
+from tests.sim.passages import just_before_a_slot, with_a_routine
 from tests.sim.witness import SECRET, ever_held
 
 HOUR, DAY = 3600, 86400
@@ -125,6 +126,44 @@ def test_the_floor_never_passes_a_queued_event(world):
     user.sign(a, id)
     world.wait(20)
     assert [key.partition(":")[0] for key in ran(world, id)] == ["event"]
+
+
+def test_a_queue_does_not_drain_into_an_outage(world, a):
+    id = user.create(a, schedule="manual")
+    works, a.machine.linked = a.machine.outcome, False
+    a.machine.outcome = Outcome(Status.FAILED, f"{OFFLINE}.", excused=True)
+    events.add_polled(a.space, id, arrivals(9))
+    world.wait(HOUR)
+    assert (len(ran(world, id)), listed.get(a.space, id).waiting) == (1, admission.NO_NETWORK)
+    a.machine.linked = True  # To a network that leads nowhere.
+    world.wait(600)
+    assert len(ran(world, id)) == 4
+    a.machine.outcome = works
+    world.wait(HOUR)
+    assert user.statuses(a, id) == ["failed"] * 4 + ["completed"] * 5
+
+
+@pytest.mark.parametrize("run_takes", [10, 100])
+def test_a_start_that_the_relay_confirms_too_late_is_no_failure(world, run_takes):
+    a, leader = with_a_routine(world, "R", schedule="daily at 8:05")
+    failed, either = (
+        user.create(a, schedule="manual", triggers=f"after routine={leader} on={on}")
+        for on in ("failed", "either")
+    )
+    a.machine.run_takes = run_takes
+    just_before_a_slot(world)
+    world.skip(1)
+    world.deliver(a)
+    world.deliver(world.relay)
+    a.disconnect()
+    world.wait(50)
+    a.connect()
+    world.wait(300)
+    assert sorted(user.statuses(a, leader)) == ["completed", "skipped"]
+    assert listed.get(a.space, leader).about.recent == ["completed"]
+    assert ran(world, failed) == []
+    assert "completed" in Ledger(a.space, either).last_event.body(Event).source
+    conclude(world)
 
 
 def test_a_queue_moves_with_its_routine(world):

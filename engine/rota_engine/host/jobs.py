@@ -13,6 +13,7 @@ from rota_engine.model.occurrence import (
     CHAT,
     DRY_RUN,
     MANUAL,
+    QUEUING,
     continued,
     event_of,
     slot_time,
@@ -148,8 +149,8 @@ def _room(job: Job, usual: int) -> int:
 
 
 def _patience(occurrence: str, now: float) -> float:
-    """A slot is not repeated, and after a late one's wake-up the network is often still to come."""
+    """No slot or entry is repeated, and after a wake-up the network is often still to come."""
     due = slot_time(occurrence)
     if due is None:
-        return 0
+        return 20 if trigger_of(occurrence) in QUEUING else 0
     return 120 if now - due > LATE_AFTER else 20

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+from rota_engine import offline
 from rota_engine.host import transcripts
 from rota_engine.host.home import Home
 from rota_engine.model.routine import Routine
@@ -20,6 +21,9 @@ class Computer:
 
         lacking = equipment.missing(self._home, routine, powers.asked(routine))
         return lacking + channels.missing(self._home, routine)
+
+    def has_link(self) -> bool:
+        return offline.has_link()
 
     def ensure_gone(self, process: str) -> bool:
         from rota_engine.host.system import processes

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Final
 
 TIME_LIMIT: Final = 25 * 60
+OFFLINE: Final = "This computer has no network"  # How the reason of such a failure begins.
 
 
 class Status(StrEnum):

@@ -12,6 +12,7 @@ from rota_engine.model.facts import Run
 from rota_engine.model.occurrence import AFTER_PREFIX, CHAT, DRY_RUN, EVENT_PREFIX, EXCESS_PREFIX
 from rota_engine.model.schedule import HOUR
 from rota_engine.rules import triggers
+from rota_engine.rules.admission import is_spare
 from rota_engine.rules.masking import printable
 from rota_engine.views import links, runs
 from rota_engine.views.ledger import QUEUE_WINDOW, RUNS, UNANSWERED, Ledger
@@ -104,7 +105,8 @@ def tidy(ledger: Ledger) -> None:
 
 def _is_unfinished(ledger: Ledger, key: str) -> bool:
     """A copied home may call a run interrupted that the original finished, in either order."""
-    return all(runs.is_unfinished(fact.body(Run)) for fact in ledger.runs_of(key))
+    ends = (fact.body(Run) for fact in ledger.runs_of(key))
+    return all(runs.is_unfinished(run) or is_spare(run) for run in ends)
 
 
 def _key(prefix: str, arrival: Arrival) -> str:

@@ -4,6 +4,7 @@ from rota_engine.model import facts as kinds
 from rota_engine.model.occurrence import CHAT
 from rota_engine.model.routine import Routine
 from rota_engine.model.run import Status
+from rota_engine.rules.admission import is_spare
 from rota_engine.rules.fields import folded
 from rota_engine.rules.schedule import next_slot
 from rota_engine.rules.triggers import leaders
@@ -92,6 +93,7 @@ def _summary(ledger: Ledger, routine: Routine) -> Summary:
     if any(run.trigger == CHAT for run in recent):
         recent = [fact.body(kinds.Run) for fact in ledger.outcomes(_RECENT)]
         refused |= any(run.refused for run in recent)
+    recent = [run for run in recent if not is_spare(run)]
     why = None if routine.standalone else standing(ledger).why
     move = ledger.move.body(kinds.Request) if ledger.move else kinds.Request("", 0)
     answers = ledger.select(kinds.ANSWER, "AND author = ? ORDER BY at DESC LIMIT 1", move.target)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Final
 
+from rota_engine.model.facts import Run
 from rota_engine.model.occurrence import (
     APPROVAL,
     BOARD,
@@ -32,12 +33,14 @@ NEEDS_REVIEW: Final = "It needs review before it runs again. `rota grant` shows 
 POWERS_CHANGED: Final = "What it may do was changed while it ran."
 EXCESS: Final = "Past the limit of 60 events an hour."
 TOO_LATE: Final = "Its device was offline for too long to tell whether it had already run."
+STARTED_TWICE: Final = "It has another start, so this one did not run."
 NOTHING_NEW: Final = "Its only-if command showed nothing new."
 PROBING: Final = "Waiting for its only-if command."
 WHILE_PAUSED: Final = "Waiting until the routine is resumed."
 BUSY: Final = "Waiting for the run or the answer that is under way."
 QUEUED: Final = f"Waiting for its turn: {MAX_AT_ONCE} runs are going."
 NO_RELAY: Final = "Waiting for the relay, to be sure that no other device runs it."
+NO_NETWORK: Final = "Waiting for the network, for want of which its last run failed."
 SET_ASIDE: Final = (
     "Waiting, because a record that was set aside may say that another device runs it. "
     "Sync your other runners, then discard the record; `rota status` lists it."
@@ -89,6 +92,7 @@ class Situation:
     forbidden: str | None = None  # By an organization's policy.
     resting: str | None = None  # Why its agent does not run by itself.
     finding: Finding | None = None  # Of its only-if command, for this occurrence.
+    cut_off: bool = False  # Its next run would probably fail for want of a network.
 
 
 def admit(occurrence: Occurrence, situation: Situation) -> Decision:
@@ -113,6 +117,8 @@ def admit(occurrence: Occurrence, situation: Situation) -> Decision:
     if situation.busy:
         patient = situation.chatting or occurrence.trigger in (CHAT, APPROVAL, BOARD, *QUEUING)
         return Wait(BUSY) if patient else Skip(OVERLAP)
+    if situation.cut_off and occurrence.trigger in QUEUING:
+        return Wait(NO_NETWORK)
     if routine.only_if_command and occurrence.trigger in TIMED:
         if situation.finding is None:
             return Wait(PROBING)
@@ -142,6 +148,11 @@ def _hindrance(occurrence: Occurrence, situation: Situation) -> str | None:
 def is_unattended(trigger: str) -> bool:
     """Nobody asked for it, so a pause holds it back."""
     return trigger in TIMED or trigger in QUEUING
+
+
+def is_spare(run: Run) -> bool:
+    """It only ends a second start of an occurrence, and says nothing of how that went."""
+    return run.reason == STARTED_TWICE
 
 
 def is_late(occurrence: Occurrence, now: float) -> bool:

@@ -1,10 +1,12 @@
 """Counting how many of the latest runs have something in common."""
 
 from collections.abc import Callable, Iterable
+from itertools import takewhile
 
 from rota_engine.model.facts import Run
 from rota_engine.model.occurrence import CHAT, DRY_RUN
-from rota_engine.model.run import Status
+from rota_engine.model.run import OFFLINE, Status
+from rota_engine.model.schedule import HOUR, MINUTE
 from rota_engine.rules.admission import NOTHING_NEW
 
 
@@ -29,6 +31,15 @@ def failures(newest_first: Iterable[Run]) -> int:
         return None if mended and not run.began else failed(run)
 
     return streak(newest_first, counts)
+
+
+def offline_until(newest_first: Iterable[Run]) -> float | None:
+    """If its last runs found no network, when to try another: after a minute, up to an hour."""
+    ran = (run for run in newest_first if run.began)
+    offline = list(takewhile(lambda run: (run.reason or "").startswith(OFFLINE), ran))
+    if not offline:
+        return None
+    return (offline[0].ended or 0) + min(MINUTE * 2.0 ** (len(offline) - 1), HOUR)
 
 
 def failed(run: Run) -> bool | None:

@@ -5,6 +5,7 @@ from rota_engine.model import trigger
 from rota_engine.model.occurrence import AUTOPILOT, CHAT, DRY_RUN, Occurrence
 from rota_engine.model.schedule import DAY
 from rota_engine.rules import autopilot
+from rota_engine.rules.admission import is_spare
 from rota_engine.views.ledger import Ledger
 
 # Skipped slots of its schedule, and dry runs, may lie between the latest pick and now.
@@ -39,6 +40,6 @@ def _picked(ledger: Ledger) -> float:
             if skipped is None or fact.at <= skipped <= (run.ended or 0):
                 return run.next_at
             break
-        elif run.trigger == AUTOPILOT and skipped is None:
+        elif run.trigger == AUTOPILOT and skipped is None and not is_spare(run):
             skipped = run.ended or run.started
     return 0 if skipped is None else skipped + autopilot.AFTER_A_SKIP

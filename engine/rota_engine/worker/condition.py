@@ -4,10 +4,10 @@ from typing import Final
 
 from rota_engine.model.job import Job
 from rota_engine.model.run import Status
+from rota_engine.offline import has_link
 from rota_engine.rules.masking import printable
 from rota_engine.worker.ending import Ending
 from rota_engine.worker.host import Host
-from rota_engine.worker.offline import has_link
 from rota_engine.worker.tools.commands import sandbox_of
 from rota_engine.worker.tools.tool import ToolError, shorten
 from rota_engine.worker.tools.workshop import Workshop

@@ -6,8 +6,8 @@ from pydantic_ai import exceptions as ai
 
 from rota_engine.model.errors import RotaError
 from rota_engine.model.job import Model
-from rota_engine.model.run import Status
-from rota_engine.worker.offline import causes_of, is_offline
+from rota_engine.model.run import OFFLINE, Status
+from rota_engine.offline import causes_of, is_offline
 from rota_engine.worker.providers import address, is_local
 
 # The first that fits is used, so subclasses come before their bases.
@@ -56,7 +56,7 @@ def explain(error: Exception, model: Model) -> Ending:
         return Ending(str(error))
     at = address(model)
     if isinstance(error, ai.ModelConnectionError) and not is_local(model) and is_offline(error):
-        reason = f"This computer has no network, so the model {model.name} cannot be reached."
+        reason = f"{OFFLINE}, so the model {model.name} cannot be reached."
         return Ending(f"{reason} Connect it, then try again.", offline=True)
     if is_unreachable(error):
         return Ending(

@@ -9,6 +9,9 @@ class Machine(Protocol):
     def missing(self, routine: Routine) -> list[str]:
         """What keeps a routine from running here, each with its fix."""
 
+    def has_link(self) -> bool:
+        """Whether it is on any network."""
+
     def ensure_gone(self, process: str) -> bool:
         """End what is left of a run's processes, and say whether they are surely gone."""
 

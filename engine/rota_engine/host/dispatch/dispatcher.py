@@ -228,7 +228,8 @@ class Dispatcher:
                     self._agenda.hold(ledger, due.first_key, doubt, now)
                     continue
                 plan = planning.plan(
-                    ledger, due, now, running, self.launches.conditions, without_relay=offline
+                    *(ledger, due, now, running, self.launches.conditions, self._machine),
+                    without_relay=offline,
                 )
                 facts += plan.facts
                 running += plan.starts

@@ -8,7 +8,7 @@ from rota_engine.model.run import Outcome, Status, Stopped
 from rota_engine.model.trigger import AUTOPILOT
 from rota_engine.ops import boards, events, routines, spend
 from rota_engine.rules import autopilot, streak
-from rota_engine.rules.admission import Skip, is_late
+from rota_engine.rules.admission import Skip, is_late, is_spare
 from rota_engine.rules.deliveries import CHECK_IN, still_quiet
 from rota_engine.views.ledger import RUNS, Ledger
 from rota_engine.views.runs import RUNS_KEPT
@@ -95,7 +95,8 @@ def record(space: Space, start: Fact, run: Run, outcome: Outcome, transcript: by
         files=[*outcome.files][-_MOST_FILES:] or None,
     )
     routine = Ledger(space, start.subject).routine
-    if routine and routine.has(AUTOPILOT) and run.trigger not in (CHAT, DRY_RUN):
+    picks = run.trigger not in (CHAT, DRY_RUN) and not is_spare(run)
+    if routine and routine.has(AUTOPILOT) and picks:
         next_at = autopilot.next_at(outcome.picked, space.now())
         run = run._replace(next_at=next_at, picked=outcome.picked is not None)
     if outcome.quiet:

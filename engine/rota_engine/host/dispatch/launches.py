@@ -25,7 +25,6 @@ from rota_sync.space import Space
 
 _CRASHED = "Rota stopped in the middle of this run. It was not repeated."
 _GAVE_UP = "Its start reached the relay, but the answer did not come back in time. It did not run."
-_RAN_ELSEWHERE = "Another start for this slot came to light before it began."
 _LOST = "Its device has no record of this start, so it may not have run. It was not repeated."
 _STRAYS = """subject IN (SELECT id FROM routines WHERE space = ?1 AND open)
     AND kind = ?2 AND author = ?3 AND key NOT IN (SELECT key FROM launches WHERE space = ?1)"""
@@ -141,12 +140,17 @@ class Launches:
             self._space.now(),
         )
         run, routine = start.body(Run), ledger.routine
+        others = (f for f in ledger.runs_of(kinds.occurrence_of(launch.key)) if f.key != launch.key)
+        if any(fact.body(Run).began for fact in others):
+            spare = Outcome(Status.SKIPPED, admission.STARTED_TWICE)
+            self._end(launch, run._replace(began=False), spare)
+            return
         if launch.key not in self._proposed or routine is None:
             self._end(launch, run._replace(began=False), Outcome(Status.INTERRUPTED, _GAVE_UP))
             return
         # The answer may have been long in coming: the computer can sleep between any two lines.
         paused_at = None if admission.is_unattended(run.trigger) else routine.paused_at
-        reason = _reason_to_stop(ledger, launch.key, paused_at) or self._rival(ledger, launch.key)
+        reason = _reason_to_stop(ledger, launch.key, paused_at) or self._overlap(ledger)
         if reason:
             self._end(launch, run._replace(began=False), Outcome(Status.CANCELLED, reason))
             return
@@ -166,11 +170,9 @@ class Launches:
         )
         self._ask(Begin(launch.key, routine, last_run, shown))
 
-    def _rival(self, ledger: Ledger, key: str) -> str | None:
-        if any(running.start.subject == ledger.id for running in self.running.values()):
-            return admission.OVERLAP
-        others = (fact for fact in ledger.runs_of(kinds.occurrence_of(key)) if fact.key != key)
-        return _RAN_ELSEWHERE if any(fact.body(Run).began for fact in others) else None
+    def _overlap(self, ledger: Ledger) -> str | None:
+        going = any(running.start.subject == ledger.id for running in self.running.values())
+        return admission.OVERLAP if going else None
 
     def _end(self, launch: _Launch, run: Run, outcome: Outcome) -> str | None:
         id = kinds.run_of(launch.key)

@@ -2,12 +2,14 @@
 
 from typing import NamedTuple
 
+from rota_engine.host.dispatch.actions import Machine
 from rota_engine.host.dispatch.conditions import Conditions
 from rota_engine.host.dispatch.journal import Entries
 from rota_engine.host.sources import slots
-from rota_engine.model.facts import occurrence_of
+from rota_engine.model.facts import Run, occurrence_of
 from rota_engine.model.occurrence import APPROVAL, CHAT, QUEUING, Occurrence, slot_time, trigger_of
-from rota_engine.rules import admission
+from rota_engine.model.schedule import HOUR
+from rota_engine.rules import admission, streak
 from rota_engine.rules.admission import Situation, Skip, Start, Wait
 from rota_engine.views import agents, autopilot, boards, grants, spend
 from rota_engine.views.ledger import Ledger
@@ -15,6 +17,7 @@ from rota_engine.views.running import forbidden
 from rota_sync.facts import Fact
 
 _IN_LINE = (admission.QUEUED, admission.BUSY, admission.PROBING)
+_LOOK_BACK = 8
 
 
 class Work(NamedTuple):
@@ -69,6 +72,7 @@ def plan(
     now: float,
     running: int,
     conditions: Conditions,
+    machine: Machine,
     *,
     without_relay: bool,
 ) -> Plan:
@@ -97,6 +101,7 @@ def plan(
             forbidden=forbidden(ledger, occurrence.key),
             resting=agents.hindrance(ledger, occurrence.trigger, now),
             finding=conditions.finding(ledger.id, occurrence.key),
+            cut_off=occurrence.trigger in QUEUING and _is_cut_off(ledger, machine, now),
         )
         match admission.admit(occurrence, situation):
             case Start():
@@ -112,3 +117,10 @@ def plan(
             case Skip() as skip:
                 entries.skip(occurrence, skip, slots=occurrence.excess or 1)
     return Plan(entries.facts, starts, waits)
+
+
+def _is_cut_off(ledger: Ledger, machine: Machine, now: float) -> bool:
+    """An entry is used up by a run that fails, so a queue must not drain into an outage."""
+    until = streak.offline_until(fact.body(Run) for fact in ledger.outcomes(_LOOK_BACK, None))
+    # A time that is further ahead comes from a clock that was wrong.
+    return until is not None and (now < until <= now + HOUR or not machine.has_link())

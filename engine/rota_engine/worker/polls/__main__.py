@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from rota_engine.model.errors import RotaError
 from rota_engine.model.watch import Found, Poll
+from rota_engine.offline import is_offline
 from rota_engine.worker import line
 from rota_engine.worker.host import Host
-from rota_engine.worker.offline import is_offline
 from rota_engine.worker.polls.findings import Busy
 from rota_engine.worker.tools.tool import Lacks, ToolError
 
