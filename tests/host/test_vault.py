@@ -82,6 +82,13 @@ def test_a_models_key_is_in_the_keyring_until_the_model_goes(home, ring):
     assert ring.kept == {}
 
 
+def test_a_query_in_a_models_address_is_kept_as_a_secret(home, ring):
+    add_model(home, "proxy", key="barley", base_url="http://localhost:1/v1?key=sesame")
+    setup = models.find(home, "proxy")
+    assert (setup.shown_url, holding(home, "sesame")) == ("http://localhost:1/v1", [])
+    assert models.ready(setup).base_url == "http://localhost:1/v1?key=sesame"
+
+
 def test_a_key_that_left_the_keyring_is_missed(home, ring):
     add_model(home, "claude", key="sesame")
     ring.kept.clear()

@@ -25,6 +25,7 @@ USUAL_KEY_VARIABLES: Final = {
 _MODELS = "models"
 _DEFAULT = "default model"
 _UNSCRUBBED = "keys in free pages"
+_SECRET_PARTS = ("key", "password", "query")
 _OLLAMA_PORT = 11434
 
 
@@ -32,7 +33,7 @@ _OLLAMA_PORT = 11434
 class Setup:
     """`key` was typed, or is what `key_env` held, for a `rota up` that lacks the variable.
 
-    Once a model is kept, its key and the password of its address are read through `kept`, and only
+    Once a model is kept, its key and the secrets in its address are read through `kept`, and only
     when needed: listing or removing a model works while the keyring is locked.
     """
 
@@ -52,7 +53,10 @@ class Setup:
 
     @property
     def full_url(self) -> str | None:
-        return self.base_url and _with_password(self.base_url, self._secret("password"))
+        if not self.base_url:
+            return None
+        query = self._secret("query")
+        return _with_password(self.base_url, self._secret("password")) + f"?{query}" * bool(query)
 
     def _secret(self, part: str) -> str | None:
         if part not in self.kept:
@@ -63,11 +67,11 @@ class Setup:
 
     @property
     def shown_url(self) -> str | None:
-        """`base_url` without the user name and password that it may hold."""
+        """`base_url` without the user name, password and query that it may hold."""
         if self.base_url is None:
             return None
         parts = urlsplit(self.base_url)
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
 
 
 def _with_password(url: str, password: str | None) -> str:
@@ -162,7 +166,7 @@ def remove(home: Home, name: str) -> None:
         home.store.set_setting(_MODELS, rest)
         if default_name(home) == gone.name:
             home.store.set_setting(_DEFAULT, rest[0]["name"] if rest else None)
-        for part in ("key", "password"):
+        for part in _SECRET_PARTS:
             vault.delete(home, _secret_name(gone.name, part))
 
 
@@ -181,18 +185,19 @@ def _secret_name(model: str, part: str) -> str:
 
 def _put_secrets(home: Home, setup: Setup) -> dict[str, Any]:
     """Gives the rest, for the settings."""
-    password = urlsplit(setup.base_url or "").password
-    for part, value in (("key", setup.key), ("password", password)):
+    url = urlsplit(setup.base_url or "")
+    for part, value in zip(_SECRET_PARTS, (setup.key, url.password, url.query), strict=True):
         if value:
             vault.put(home, _secret_name(setup.name, part), value)
         else:
             vault.delete(home, _secret_name(setup.name, part))
     row = {name: getattr(setup, name) for name in ("name", "provider", "id", "key_env")}
-    return row | {"base_url": setup.base_url and _with_password(setup.base_url, "")}
+    bare = setup.base_url and _with_password(url._replace(query="").geturl(), "")
+    return row | {"base_url": bare}
 
 
 def _readers(home: Home, model: str) -> dict[str, Callable[[], str | None]]:
-    found = {part: vault.reader(home, _secret_name(model, part)) for part in ("key", "password")}
+    found = {part: vault.reader(home, _secret_name(model, part)) for part in _SECRET_PARTS}
     return {part: read for part, read in found.items() if read}
 
 
