@@ -82,6 +82,14 @@ def test_a_model_that_calls_tools_for_ever_meets_the_runs_budget_then_the_days(
     assert "5 of 5 requests" in mailing.ok("budget", "Briefing")
 
 
+def test_a_run_that_the_days_budget_cuts_short_says_so(mailing, scripted):
+    scripted(lambda _: call("read_chat_file"), mailing)
+    mailing.ok("edit", "Briefing", "--budget-day-tokens", "0.1k", "--budget-cost", "$2")
+    assert "a day's or a month's budget" in mailing("run", "Briefing", "--json").json["reason"]
+    refused = mailing("edit", "Briefing", "--budget-day-cost", "2,50")
+    assert refused.status == 2 and "day's limit on cost" in refused.err
+
+
 def test_what_a_run_spent_before_a_crash_counts(mailing, scripted):
     model = scripted([call("read_chat_file"), Hang()], mailing)
     running = mailing.start("run", "Briefing")

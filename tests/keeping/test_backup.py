@@ -170,6 +170,17 @@ def test_without_a_relay_a_copy_repeats_no_slot_no_run_and_no_message(rota, devi
         assert outbox.entries(home.store) == []
 
 
+def test_the_copy_of_a_removed_device_is_told_to_pair_again(rota, device, relay, file):
+    rota.found(relay.url, relay.token)
+    rota.admit(server := device("server"))
+    rota.ok("backup", "create", file)
+    server.ok("devices", "remove", rota.home.name, "--yes")
+    copy = device("copy")
+    copy.ok("backup", "restore", file)
+    refused = copy("backup", "take-over", "--yes", "--without-relay")
+    assert refused.status == 1 and "`rota join`" in refused.err
+
+
 def test_with_a_relay_a_copy_learns_what_happened_and_ends_no_grant(
     rota, device, scripted, relay, file, tmp_path
 ):

@@ -6,9 +6,10 @@ from rota_engine.host.dispatch import journal
 from rota_engine.model import facts as kinds
 from rota_engine.model.facts import Run
 from rota_engine.model.run import Outcome, Status
-from rota_engine.ops import chat_access, chats, files, runs
+from rota_engine.ops import chat_access, chats, files, routines, runs
 from rota_engine.views import chats as chat_views
 from rota_engine.views import files as file_views
+from rota_engine.views.chat_access import held
 from rota_engine.views.ledger import Ledger
 from tests.delivery.desk import Desk
 
@@ -69,6 +70,15 @@ def test_going_into_plan_mode_stops_the_answer_that_could_still_write(desk):
     planning = chats.say(desk.space, id, "How would you?")
     chat_access.set_mode(desk.space, id, "plan")
     assert [*map(Ledger(desk.space, id).stop_asked, (asked, planning))] == [True, False]
+
+
+def test_a_saved_approval_keeps_no_connector_that_was_switched_off(desk):
+    space, saved = desk.space, {"commands", "connector:notes", "connector-tool:notes/add"}
+    id = chats.create(space, {"tools": "connector-all:notes"})
+    chat_access.save(Ledger(space, id), saved)
+    assert saved <= held(Ledger(space, id), space.device)
+    routines.edit(space, id, {"tools": ""})
+    assert saved & held(Ledger(space, id), space.device) == {"commands"}
 
 
 def test_a_persons_file_does_not_make_way_after_a_run_has_rewritten_it(desk, monkeypatch):

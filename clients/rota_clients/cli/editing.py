@@ -12,12 +12,20 @@ from rota_engine.model import routine as model
 from rota_engine.model.errors import BadInput
 from rota_engine.model.routine import Patch
 from rota_engine.ops.routines import free_name
-from rota_engine.rules import switches
+from rota_engine.rules import budgets, switches
 from rota_engine.rules.fields import usual_tools
 from rota_engine.views.editing import applied, draft, from_template, template_named
 from rota_engine.views.routines import find
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _budget(name: str, help: str) -> Callable[[F], F]:
+    def read(_ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
+        return None if typed is None else budgets.of_field(option.name or "", typed)
+
+    unit = "USD" if name.endswith("cost") else "N"
+    return click.option(f"--budget-{name}", metavar=unit, help=help, callback=read)
 
 
 def _choice(flag: str, choices: tuple[str, ...], help: str) -> Callable[[F], F]:
@@ -73,21 +81,13 @@ _OPTIONS: list[Callable[[Any], Any]] = [
     click.option(
         "--pause-after", type=int, metavar="N", help="Pause after N failures in a row; 0 for never."
     ),
-    click.option("--budget-tokens", type=int, metavar="N", help="The most tokens for one run."),
-    click.option(
-        "--budget-requests", type=int, metavar="N", help="The most model calls for one run."
-    ),
-    click.option("--budget-cost", type=float, metavar="USD", help="The most money for one run."),
+    _budget("tokens", "The most tokens for one run."),
+    _budget("requests", "The most model calls for one run."),
+    _budget("cost", "The most money for one run."),
     *(
-        click.option(
-            f"--budget-{span}-{key}", type=kind, metavar=unit, help=f"The same for a {span}."
-        )
+        _budget(f"{span}-{key}", f"The same for a {span}.")
         for span in ("day", "month")
-        for key, kind, unit in (
-            ("tokens", int, "N"),
-            ("requests", int, "N"),
-            ("cost", float, "USD"),
-        )
+        for key in ("tokens", "requests", "cost")
     ),
 ]
 _agent = click.option(

@@ -110,6 +110,15 @@ def checked(period: str, name: str, typed: str) -> float:
     )
 
 
+def of_field(field: str, typed: str) -> float:
+    """Like `checked`, for a routine's field such as `budget_day_cost`."""
+    _, *period, name = field.split("_")
+    try:
+        return checked(period[0] if period else "run", name, typed)
+    except BadInput as error:
+        raise BadInput(str(error), field) from None
+
+
 def money(dollars: float) -> str:
     return f"${dollars:,.2f}" if dollars >= 0.1 or not dollars else f"${dollars:.4f}"
 

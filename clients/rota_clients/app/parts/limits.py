@@ -66,10 +66,7 @@ def patch(typed: Mapping[str, str]) -> Patch:
 
 
 def _number(name: str, text: str) -> float:
-    prefix, _, unit = name.rpartition("_")
     try:
-        return budgets.checked(_SPANS[prefix], unit, text) if name in _BUDGETS else int(text)
-    except BadInput as error:
-        raise BadInput(str(error), name) from None
+        return budgets.of_field(name, text) if name in _BUDGETS else int(text)
     except ValueError:
         raise BadInput("Type a whole number.", name) from None
