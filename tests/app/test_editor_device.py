@@ -8,8 +8,16 @@ from tests.support.cli import until
 from tests.support.repos import make_repo
 from tests.support.scripted_model import ScriptedModel
 
+# Its frame is also refreshed between each tap and its handler, as on a busy device.
 _ROTA_WITHOUT_A_COMPUTER = """
 import rota_clients.app.computer, rota_clients.cli
+from flet.messaging.session import Session
+dispatch = Session.dispatch_event
+async def refreshing(session, *event):
+    for frame in session.page.controls:
+        frame.data()
+    await dispatch(session, *event)
+Session.dispatch_event = refreshing
 rota_clients.app.computer.ThisComputer = lambda home: None
 rota_clients.cli.main()
 """
