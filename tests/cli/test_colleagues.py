@@ -9,6 +9,7 @@ from rota_engine.host.home import Home
 from rota_engine.model import facts
 from rota_engine.ops import routines
 from rota_engine.views import people
+from rota_engine.views.catalog import Catalog
 from rota_engine.views.ledger import Ledger
 from tests.cli import test_organizations as organizations
 from tests.cli.test_chats import writes_then_answers
@@ -96,6 +97,9 @@ def test_a_member_is_told_what_the_policy_rules_out(ada, bob):
     powers = bob.json("grant", "Tidy", "--yes")["powers"]
     assert [each["name"] for each in powers if "policy rules" in each["risk"]] == ["full"]
     assert [item["kind"] for item in bob.json("inbox")] == ["policy"]
+    with closing(Home(bob.home)) as home:
+        (catalog := Catalog()).refresh(home.space)
+    assert catalog.waiting == 1
     for attempt in (("chats", "new-mode", "full"), ("chat", "Tidy", "--mode", "full")):
         assert "policy does not allow" in bob(*attempt, "--yes").err
 

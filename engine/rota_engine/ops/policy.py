@@ -116,7 +116,7 @@ def _withdraw_full_access(space: Space) -> None:
         if is_full and ledger.grant == grant and not ledger.revoked:
             grants.end(ledger, _CHANGED, final=False)
     for ledger in chat_access.with_access(space):
-        if chat_access.access(ledger).mode == chat_access.FULL_ACCESS:
+        if ledger.routine and chat_access.access(ledger).mode == chat_access.FULL_ACCESS:
             chat_ops.set_mode(space, ledger.id, chat_access.STANDARD)
             resume(space, ledger.id)
 

@@ -38,6 +38,7 @@ class Catalog:
         self._entries: dict[str, _Entry] = {}
         self._chats: dict[str, int] = {}  # How many Inbox items each agent or lone chat has.
         self._troubles: Counter[str] = Counter()
+        self._by_policy = 0
         self._position = 0
         self._read_at = 0.0
         self._read_with: object = None
@@ -63,6 +64,7 @@ class Catalog:
             self._entries = dict(sorted(self._entries.items(), key=lambda item: item[1].order))
         else:
             return
+        self._by_policy = len([*inbox.about_policy(space)])
         self.version += 1
 
     def _read(self, space: Space, id: str, now: float) -> None:
@@ -97,7 +99,7 @@ class Catalog:
     def waiting(self) -> int:
         """How many items about routines and chats the Inbox has."""
         of_routines = sum(each.needs + each.view.about.unread for each in self._entries.values())
-        return of_routines + sum(self._chats.values()) + self._troubles.total()
+        return of_routines + sum(self._chats.values()) + self._troubles.total() + self._by_policy
 
 
 def _in_chat(view: RoutineView, now: float) -> int:

@@ -104,4 +104,4 @@ def with_access(space: Space) -> list[Ledger]:
     """The chats of this space that have been given a mode or an approval on this device."""
     keys = space.store.rows("SELECT key FROM settings WHERE key GLOB ?", f"{SETTING}*")
     ids = sorted({key.removeprefix(SETTING).removesuffix(space.own("")) for (key,) in keys})
-    return [ledger for id in ids if (ledger := Ledger(space, id)).routine]
+    return [Ledger(space, id) for id in ids]

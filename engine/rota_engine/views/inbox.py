@@ -1,6 +1,6 @@
 """Unread results, and everything that needs the user."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rota_engine.model.facts import Run
@@ -21,7 +21,10 @@ _PASSED = (
     "Its time passed while it was paused or not installed, so it did not run. "
     "Run it now, or give it another time."
 )
-_NO_SLOTS = "Its standby never takes over, since only a slot makes it, and it has no schedule."
+_NO_SLOTS = (
+    "Its standby never takes over, since only a missed slot makes it. "
+    "Give it a schedule, or remove the standby."
+)
 _ROUTINES_OFF = (
     "An organization's policy turns routines off, so none runs on this computer. "
     "Ask one of its admins."
@@ -59,7 +62,7 @@ def items(space: Space, most_results: int = 100, local: Sequence[Item] = ()) -> 
     now = space.now()
     needs = [item for v in by_id.values() if not v.standalone for item in attention(v, now)]
     needs += [Item("move", v, v.cannot_move) for v in chats if v.standalone and v.cannot_move]
-    needs += _about_policy(space, by_id.values())
+    needs += about_policy(space)
     needs += [
         Item("permission", view, each.run.run.reason or "", each.run)
         for view in by_id.values()
@@ -127,16 +130,17 @@ def _passed_unrun(view: RoutineView, now: float) -> bool:
     return isinstance(rule, Once) and (about.last_run or 0) < rule.at < now
 
 
-def _about_policy(space: Space, views: Iterable[RoutineView]) -> Iterator[Item]:
+def about_policy(space: Space) -> Iterator[Item]:
+    """What an organization's policy holds up on this computer."""
     if not policy.enrolments(space.store):
         return
-    here = {view.id: view for view in views if view.here}
-    active = any(view.about.enabled and not view.standalone for view in here.values())
-    if active and policy.routines_are_off(space.store):
+    active = "SELECT 1 FROM routines WHERE space = ? AND holder = ? AND enabled AND deleted IS NULL"
+    if policy.routines_are_off(space.store) and space.store.row(
+        f"{active} AND NOT {routines.IS_CHAT} LIMIT 1", space.id, space.device
+    ):
         yield Item("policy", None, _ROUTINES_OFF)
-    for chat in chat_access.with_access(space):
-        if chat.id in here and chat_access.needs_resume(chat):
-            yield Item("resume", here[chat.id], policy.NEEDS_RESUME)
+    for chat in filter(chat_access.needs_resume, chat_access.with_access(space)):
+        yield Item("resume", routines.get(space, chat.id), policy.NEEDS_RESUME)
 
 
 def _about_sync(space: Space) -> Iterator[Item]:

@@ -8,11 +8,16 @@ from rota_clients.app import theme, words
 from rota_clients.app.parts import kit, marks, transcript
 from rota_engine.model.powers import COMMANDS_UNSANDBOXED
 from rota_engine.rules import switches
+from rota_engine.views.grants import Power
 
 
-def listing(powers: Iterable[str], new: Collection[str] = ()) -> ft.Control:
-    ordered = switches.in_order(powers)
-    rows = (_power(each, each in new) for each in ordered if each != COMMANDS_UNSANDBOXED)
+def listing(
+    powers: Iterable[str], new: Collection[str] = (), reviewed: Iterable[Power] = ()
+) -> ft.Control:
+    """A review's words for a risk also say whether a policy rules the power out."""
+    ordered, risks = switches.in_order(powers), {each.name: each.risk for each in reviewed}
+    plain = (each for each in ordered if each != COMMANDS_UNSANDBOXED)
+    rows = (_power(each, each in new, risks.get(each)) for each in plain)
     return kit.column(*rows, _unsandboxed() if COMMANDS_UNSANDBOXED in ordered else None)
 
 
@@ -26,8 +31,9 @@ def terms(terms: Mapping[str, str]) -> ft.Control:
     return kit.column(*(pair(*each) for each in terms.items()), gap=14)
 
 
-def _power(power: str, new: bool) -> ft.Control:
-    said, risk, _ = switches.meaning(power)
+def _power(power: str, new: bool, risk: str | None) -> ft.Control:
+    said, usual, _ = switches.meaning(power)
+    risk = risk or usual
     icon = ft.Icons.WARNING_AMBER_ROUNDED if risk else ft.Icons.CHECK
     about = kit.column(
         kit.text(words.visible(words.sentence(said)), weight=theme.MEDIUM),

@@ -102,7 +102,7 @@ class _Review:
         changes = kit.card(
             kit.heading("Changed since the last approval"), *map(_diff, review.changes)
         )
-        may = kit.card(kit.heading("It may"), powers.listing(names, new), gap=16)
+        may = kit.card(kit.heading("It may"), powers.listing(names, new, review.powers), gap=16)
         return kit.column(changes if review.changes else None, may, gap=20)
 
     def _others(self) -> list[tuple[str, str]]:
