@@ -111,6 +111,18 @@ def test_a_dutys_open_task_lasts_for_as_long_as_the_duty(world, a, change, left)
     assert states(a, id) == left
 
 
+def test_a_duty_that_outlasted_an_edit_still_has_one_task_and_stays_done(world, a):
+    id = agent(a, schedule="manual", duties="every 5 hours | Triage", state="training")
+    for _ in range(3):
+        routines.pause(a.space, id)
+        world.wait(DAY)
+        routines.resume(a.space, id)
+        (card,) = board_views.cards(Ledger(a.space, id), a.space.now())
+    boards.move(a.space, id, card.id, "done")
+    routines.edit(a.space, id, {"state": "active"})
+    assert states(a, id) == ["done"]
+
+
 def test_the_heartbeat_steps_aside_for_a_routine_which_asks_the_board(world, a):
     id = agent(a)
     own = user.create(a, agent="Editor", only_if="board", schedule="hourly")

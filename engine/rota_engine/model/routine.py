@@ -109,10 +109,12 @@ DEFAULTS: Final[Mapping[str, Any]] = {
     "paused": "",  # Why, or "" while it is enabled.
     "paused_at": 0.0,
     "since": 0.0,  # When it was created, resumed or given its schedule.
+    "duties_since": "",  # "ID TIME" for each duty that counts from before that.
 }
 # Left out while they have their defaults, so never change one of those.
 _SELDOM_SET: Final = frozenset(
     {"tools", "check", "research", "chat", "deliver", "notify_if", "triggers", "only_if", "standby"}
+    | {"duties_since"}
     | {*agents.OWN_FIELDS, *agents.ROUTINES_FIELDS}
     | {key for key in DEFAULTS if key.startswith(("budget_day", "budget_month"))}
 )
@@ -163,6 +165,7 @@ class Routine:
     paused: str
     paused_at: float
     since: float
+    duties_since: str
     schedule: Schedule
     problem: str | None
     of_agent: "Routine | None" = None  # What `agent` names, where that has been looked up.

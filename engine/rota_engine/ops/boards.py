@@ -1,7 +1,6 @@
 """Putting tasks on a board and moving them, as a person or as an agent."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Final
 
 from rota_engine.model import agent as model
@@ -115,20 +114,6 @@ def _write(ledger: Ledger, card: Card) -> Card:
     )
     facts.add(fact)
     return card._replace(version=fact.number, moved=fact.at)
-
-
-@contextmanager
-def keeping_duties(space: Space, id: str) -> Iterator[None]:
-    """For an edit. A duty's task follows from its agent's `since`, so a new one would drop it."""
-    before = boards.cards(Ledger(space, id), space.now()) if id.startswith(model.PREFIX) else []
-    yield
-    if unstored := [card for card in before if not card.version]:
-        ledger = Ledger(space, id)
-        titles = {duty.title for duty in boards.duties_of(ledger)}
-        left = {card.id for card in boards.cards(ledger, space.now())}
-        for card in unstored:
-            if card.task.title in titles and card.id not in left:
-                _write(ledger, card)
 
 
 def after_run(ledger: Ledger, run: Run, shown: Sequence[str]) -> None:

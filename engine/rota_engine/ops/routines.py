@@ -15,8 +15,8 @@ from rota_engine.model.routine import (
     first_version,
 )
 from rota_engine.model.trigger import WEBHOOK
-from rota_engine.ops import agents, boards, grants, hook_facts, runs, triggers
-from rota_engine.rules import fields
+from rota_engine.ops import agents, grants, hook_facts, runs, triggers
+from rota_engine.rules import duties, fields
 from rota_engine.views import history, links, webhooks
 from rota_engine.views.editing import routine_of
 from rota_engine.views.inbox import PAUSED_BY_USER
@@ -185,8 +185,7 @@ def _write(
         before = routine_of(space, id)
         if stored.get("name", before.name) != before.name and not before.standalone:
             _check_name(space, id, str(stored["name"]))
-        with boards.keeping_duties(space, id):
-            space.documents.edit(id, stored, TEXTS, base)
+        space.documents.edit(id, {**stored, **duties.carried(before, stored)}, TEXTS, base)
         for each in (id, *(links.to(space, id, links.ROUTINE) if before.is_agent else ())):
             grants.follow_edit(Ledger(space, each))
 

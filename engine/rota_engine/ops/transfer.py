@@ -11,7 +11,8 @@ from rota_engine.model.errors import BadInput, RotaError
 from rota_engine.model.routine import MAX_ACTIVE, TEXTS, Routine, first_version
 from rota_engine.model.schedule import Once
 from rota_engine.model.webhook import ADDRESS
-from rota_engine.ops import agents, boards, grants, routines
+from rota_engine.ops import agents, grants, routines
+from rota_engine.rules import duties
 from rota_engine.rules.routine_file import Problems
 from rota_engine.views import links, transfer, webhooks
 from rota_engine.views import routines as listing
@@ -85,9 +86,10 @@ def _write(space: Space, step: Step, before: Routine | None) -> None:
         stored["schedule"] = stored["schedule"].to_json()
     if paused is not None:
         stored |= {"paused": PAUSED_BY_USER, "paused_at": now} if paused else {"paused": ""}
-    with boards.keeping_duties(space, step.id):
-        written = stored if before else first_version(step.entry.kind, stored)
-        space.documents.edit(step.id, written, TEXTS)
+    stored |= duties.carried(before, stored) if before else {}
+    space.documents.edit(
+        step.id, stored if before else first_version(step.entry.kind, stored), TEXTS
+    )
     if before and paused:
         routines.pause(space, step.id)
 

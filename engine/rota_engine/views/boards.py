@@ -1,7 +1,6 @@
 """An agent's board: its tasks, what it has to act on, and when that wakes it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from hashlib import sha256
 from math import ceil
 from typing import Final, NamedTuple
@@ -73,17 +72,13 @@ def find(space: Space, agent: str, typed: str) -> Card:
     return found[0]
 
 
-def duties_of(ledger: Ledger) -> tuple[duties.Duty, ...]:
-    with suppress(BadInput):
-        if agent := ledger.routine:
-            return duties.read(agent.duties, agent.schedule.zone, agent.since)
-    return ()
+def _duties(ledger: Ledger) -> list[tuple[duties.Duty, float]]:
+    return duties.of(ledger.routine) if ledger.routine else []
 
 
 def _of_duties(ledger: Ledger, now: float) -> Iterator[Card]:
-    for duty in duties_of(ledger):
-        assert ledger.routine
-        if slots := due_slots(duty.schedule, max(ledger.routine.since, now - _LONGEST_PERIOD), now):
+    for duty, since in _duties(ledger):
+        if slots := due_slots(duty.schedule, max(since, now - _LONGEST_PERIOD), now):
             id = sha256(f"{duty.id} {slots.last}".encode()).hexdigest()[:8]
             task = Task(duty.title, "", model.TO_DO, "", model.BY_A_DUTY, slots.last)
             yield Card(id, ledger.id, task, 0, slots.last)
@@ -135,7 +130,7 @@ def wakeup(ledger: Ledger, armed: float) -> Occurrence | None:
     now = ledger.space.now()
     causes = [card for card in to_act_on(ledger, now) if _wakes(card, ledger.id)]
     called = _called_for(ledger, causes, armed, now) if causes else None
-    ahead = [slot for duty in duties_of(ledger) if (slot := next_slot(duty.schedule, now))]
+    ahead = [slot for duty, _ in _duties(ledger) if (slot := next_slot(duty.schedule, now))]
     if waiting := awaited(ledger, delegated(ledger), now):
         ahead.append(ceil(max(card.moved for card in waiting) + PATIENCE))
     if ahead and not (called and called.due < min(ahead)):
