@@ -82,11 +82,10 @@ def test_a_models_key_is_in_the_keyring_until_the_model_goes(home, ring):
     assert ring.kept == {}
 
 
-def test_a_query_in_a_models_address_is_kept_as_a_secret(home, ring):
-    add_model(home, "proxy", key="barley", base_url="http://localhost:1/v1?key=sesame")
-    setup = models.find(home, "proxy")
-    assert (setup.shown_url, holding(home, "sesame")) == ("http://localhost:1/v1", [])
-    assert models.ready(setup).base_url == "http://localhost:1/v1?key=sesame"
+def test_a_key_in_the_query_of_a_models_address_is_refused_and_not_shown(home):
+    with pytest.raises(RotaError, match="cannot have a query") as refused:
+        add_model(home, "proxy", key="barley", base_url="http://localhost:1/v1?key=sesame")
+    assert "sesame" not in str(refused.value) and holding(home, "sesame") == []
 
 
 def test_a_key_that_left_the_keyring_is_missed(home, ring):

@@ -25,7 +25,6 @@ USUAL_KEY_VARIABLES: Final = {
 _MODELS = "models"
 _DEFAULT = "default model"
 _UNSCRUBBED = "keys in free pages"
-_SECRET_PARTS = ("key", "password", "query")
 _OLLAMA_PORT = 11434
 
 
@@ -33,7 +32,7 @@ _OLLAMA_PORT = 11434
 class Setup:
     """`key` was typed, or is what `key_env` held, for a `rota up` that lacks the variable.
 
-    Once a model is kept, its key and the secrets in its address are read through `kept`, and only
+    Once a model is kept, its key and the password of its address are read through `kept`, and only
     when needed: listing or removing a model works while the keyring is locked.
     """
 
@@ -53,10 +52,7 @@ class Setup:
 
     @property
     def full_url(self) -> str | None:
-        if not self.base_url:
-            return None
-        query = self._secret("query")
-        return _with_password(self.base_url, self._secret("password")) + f"?{query}" * bool(query)
+        return self.base_url and _with_password(self.base_url, self._secret("password"))
 
     def _secret(self, part: str) -> str | None:
         if part not in self.kept:
@@ -67,11 +63,11 @@ class Setup:
 
     @property
     def shown_url(self) -> str | None:
-        """`base_url` without the user name, password and query that it may hold."""
+        """`base_url` without the user name and password that it may hold."""
         if self.base_url is None:
             return None
         parts = urlsplit(self.base_url)
-        return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()
+        return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
 def _with_password(url: str, password: str | None) -> str:
@@ -127,6 +123,9 @@ def _address(typed: str) -> str:
     address = typed.strip().rstrip("/").removesuffix("/chat/completions")
     try:
         parts = urlsplit(address)
+        if parts.query:
+            step = "Leave out all from the ?, and give a key as the model's key."
+            raise BadInput(f"A model's address cannot have a query. {step}", "base_url")
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return address
     except ValueError:
@@ -166,7 +165,7 @@ def remove(home: Home, name: str) -> None:
         home.store.set_setting(_MODELS, rest)
         if default_name(home) == gone.name:
             home.store.set_setting(_DEFAULT, rest[0]["name"] if rest else None)
-        for part in _SECRET_PARTS:
+        for part in ("key", "password"):
             vault.delete(home, _secret_name(gone.name, part))
 
 
@@ -185,19 +184,18 @@ def _secret_name(model: str, part: str) -> str:
 
 def _put_secrets(home: Home, setup: Setup) -> dict[str, Any]:
     """Gives the rest, for the settings."""
-    url = urlsplit(setup.base_url or "")
-    for part, value in zip(_SECRET_PARTS, (setup.key, url.password, url.query), strict=True):
+    password = urlsplit(setup.base_url or "").password
+    for part, value in (("key", setup.key), ("password", password)):
         if value:
             vault.put(home, _secret_name(setup.name, part), value)
         else:
             vault.delete(home, _secret_name(setup.name, part))
     row = {name: getattr(setup, name) for name in ("name", "provider", "id", "key_env")}
-    bare = setup.base_url and _with_password(url._replace(query="").geturl(), "")
-    return row | {"base_url": bare}
+    return row | {"base_url": setup.base_url and _with_password(setup.base_url, "")}
 
 
 def _readers(home: Home, model: str) -> dict[str, Callable[[], str | None]]:
-    found = {part: vault.reader(home, _secret_name(model, part)) for part in _SECRET_PARTS}
+    found = {part: vault.reader(home, _secret_name(model, part)) for part in ("key", "password")}
     return {part: read for part, read in found.items() if read}
 
 
