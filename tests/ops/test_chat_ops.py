@@ -72,13 +72,16 @@ def test_going_into_plan_mode_stops_the_answer_that_could_still_write(desk):
     assert [*map(Ledger(desk.space, id).stop_asked, (asked, planning))] == [True, False]
 
 
-def test_a_saved_approval_keeps_no_connector_that_was_switched_off(desk):
-    space, saved = desk.space, {"commands", "connector:notes", "connector-tool:notes/add"}
-    id = chats.create(space, {"tools": "connector-all:notes"})
+def test_a_saved_approval_keeps_no_tool_that_was_switched_off(desk):
+    space, saved = (
+        desk.space,
+        {"folder-write", "commands", "connector:notes", "connector-tool:notes/add"},
+    )
+    id = chats.create(space, {"tools": "commands, connector-all:notes"})
     chat_access.save(Ledger(space, id), saved)
     assert saved <= held(Ledger(space, id), space.device)
     routines.edit(space, id, {"tools": ""})
-    assert saved & held(Ledger(space, id), space.device) == {"commands"}
+    assert saved & held(Ledger(space, id), space.device) == {"folder-write"}
 
 
 def test_a_persons_file_does_not_make_way_after_a_run_has_rewritten_it(desk, monkeypatch):

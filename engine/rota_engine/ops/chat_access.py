@@ -72,6 +72,7 @@ def _check_policy(space: Space, *, full: bool) -> None:
 
 def _keep(ledger: Ledger, access: Access) -> None:
     kept = {"mode": access.mode, "saved": sorted(access.saved), "full": sorted(access.full)}
+    kept["on"] = sorted(view.switched_on(ledger))
     with ledger.space.store.transaction():
         ledger.space.store.set_setting(
             ledger.space.own(view.SETTING + ledger.id), kept | {"binding": view.binding(ledger)}

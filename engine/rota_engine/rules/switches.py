@@ -125,8 +125,12 @@ def parse(typed: str) -> Powers:
 def altered(stored: str, allow: Iterable[str] = (), deny: Iterable[str] = ()) -> str:
     """Switch some on and some off. One that goes off takes along those that depend on it."""
     gone = {_switch(each) for typed in deny for each in listed(typed)}
-    kept = [each for each in listed(stored) if not _depends_on(each) & gone]
-    return written(parse(",".join([*kept, *allow])))
+    return written(parse(",".join([*without(listed(stored), gone), *allow])))
+
+
+def without(powers: Iterable[str], gone: set[str]) -> Powers:
+    """Less those switches, and whatever depends on them."""
+    return Powers(each for each in powers if not _depends_on(each) & gone)
 
 
 def is_one(power: str) -> bool:
@@ -144,7 +148,7 @@ def is_for_browser(power: str) -> bool:
 def _depends_on(switch: str) -> set[str]:
     kind, _, value = switch.partition(":")
     needed = {switch, p.BROWSER} if is_for_browser(switch) else {switch}
-    if kind in (p.CONNECTOR_ALL, p.CONNECTOR_TOOL):
+    if kind in (p.CONNECTOR_ALL, p.CONNECTOR_TOOL, p.CONNECTOR_WRITE):
         needed.add(named(p.CONNECTOR, value.partition("/")[0]))
     return needed | {p.BROWSER_INTERACT} if kind == p.BROWSER_DOWNLOAD else needed
 

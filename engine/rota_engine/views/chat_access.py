@@ -41,7 +41,13 @@ def access(ledger: Ledger) -> Access:
     kept: dict[str, Any] = ledger.space.store.setting(ledger.space.own(SETTING + ledger.id), {})
     if not kept or kept.get("binding") != binding(ledger):
         return Access(PLAN if kept.get("mode") == PLAN else STANDARD)
-    return Access(kept["mode"], Powers(kept["saved"]), Powers(kept["full"]))
+    gone = set(kept.get("on", ())) - switched_on(ledger)
+    return Access(kept["mode"], *(switches.without(kept[key], gone) for key in ("saved", "full")))
+
+
+def switched_on(ledger: Ledger) -> Powers:
+    """One that goes off later takes along what the chat was allowed with it."""
+    return Powers(filter(switches.is_one, powers.asked(ledger.routine) if ledger.routine else ()))
 
 
 def everything(ledger: Ledger) -> Powers:
@@ -69,22 +75,13 @@ def held(ledger: Ledger, sender: str) -> Powers:
     free = (powers.free(state.asked) & state.held) - {p.GIT_FETCH} | {p.CHAT_FILES}
     if sender != space.device:
         return free
-    own, on = access(ledger), everything(ledger)
-    allowed = free | (own.full & on) | {each for each in own.saved if _has_its_tool(each, on)}
+    own = access(ledger)
+    allowed = free | own.saved | (own.full & everything(ledger))
     assert ledger.routine
     if ledger.routine.standalone:
         return allowed  # Its grant only lets in colleagues, or names devices that may answer.
     inherited = state.held - powers.writing_outside(state.held) - {p.FULL, p.CHECK, p.GIT_FETCH}
     return allowed | inherited
-
-
-def _has_its_tool(saved: str, on: Powers) -> bool:
-    """An approval keeps no tool in a chat that has been switched off."""
-    if switches.is_for_browser(saved):
-        return p.BROWSER in on
-    if p.kind_of(saved) == p.SCRIPTS:
-        return saved in on
-    return {*p.connectors(Powers({saved}))} <= {*p.connectors(on)}
 
 
 def needs_resume(ledger: Ledger) -> bool:
