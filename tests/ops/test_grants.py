@@ -106,6 +106,7 @@ def test_the_web_is_on_without_a_folder_and_goes_off_when_one_is_given(home, tmp
         ("edit", {"only_if": "make"}, {"only_if": ""}),
         ("edit", {"research": "quick"}, {"research": ""}),
         ("full", {"deliver": "none"}, {"deliver": ""}),
+        ("full", {"zone": "Pacific/Kiritimati"}, {"zone": "UTC"}),
     ],
 )
 def test_a_grant_dies_on_an_edit_and_undoing_it_revives_nothing(home, tmp_path, mode, edit, undo):

@@ -115,7 +115,8 @@ def is_narrower(label: str, before: str, now: str) -> bool:
         return set(now.split(", ")) < set(before.split(", "))
     if label == _TRIGGERS:
         return set(now.split("\n")) - {"none"} < set(before.split("\n"))
-    return label == _SCHEDULE and now.startswith("Manual ")
+    # The zone stays, since it also sets the times of duties and the budget's day.
+    return label == _SCHEDULE and now == f"Manual ({before.rpartition('(')[2]}"
 
 
 def terms(routine: Routine, chats_deleted: int, *, shared: bool) -> dict[str, str]:
