@@ -243,8 +243,9 @@ def test_applying_says_once_what_this_computer_lacks_and_that_it_is_unsent(rota,
 
 
 def test_an_export_replaces_unasked_only_an_export_and_never_with_nothing(rota, device, tmp_path):
-    applied(rota, SAMPLE)
     file, other = tmp_path / "all.toml", tmp_path / "notes.txt"
+    rota.ok("export", "-o", file)
+    applied(rota, SAMPLE)
     other.write_text("Buy tea.")
     for _ in range(2):
         rota.ok("export", "-o", file)

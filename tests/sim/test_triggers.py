@@ -11,6 +11,7 @@ from rota_engine.ops import chats, claims, events, grants, routines, runs
 from rota_engine.rules import admission, autopilot
 from rota_engine.views import routines as listed
 from rota_engine.views.ledger import Ledger
+from rota_engine.views.runs import of_occurrence
 from tests.sim import user
 from tests.sim.ending import conclude
 from tests.sim.passages import just_before_a_slot, with_a_routine
@@ -161,6 +162,7 @@ def test_a_start_that_the_relay_confirms_too_late_is_no_failure(world, run_takes
     world.wait(300)
     assert sorted(user.statuses(a, leader)) == ["completed", "skipped"]
     assert listed.get(a.space, leader).about.recent == ["completed"]
+    assert of_occurrence(a.space, leader, ran(world, leader)[0]).run.status == Status.COMPLETED
     assert ran(world, failed) == []
     assert "completed" in Ledger(a.space, either).last_event.body(Event).source
     conclude(world)

@@ -12,8 +12,8 @@ from rota_engine.model import routine as model
 from rota_engine.model.errors import BadInput
 from rota_engine.model.routine import Patch
 from rota_engine.ops.routines import free_name
-from rota_engine.rules import budgets, switches
-from rota_engine.rules.fields import usual_tools
+from rota_engine.rules import switches
+from rota_engine.rules.fields import budget, usual_tools
 from rota_engine.views.editing import applied, draft, from_template, template_named
 from rota_engine.views.routines import find
 
@@ -22,7 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def _budget(name: str, help: str) -> Callable[[F], F]:
     def read(_ctx: click.Context, option: click.Parameter, typed: str | None) -> float | None:
-        return None if typed is None else budgets.of_field(option.name or "", typed)
+        return None if typed is None else budget(option.name or "", typed)
 
     unit = "USD" if name.endswith("cost") else "N"
     return click.option(f"--budget-{name}", metavar=unit, help=help, callback=read)

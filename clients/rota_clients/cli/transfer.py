@@ -54,7 +54,8 @@ def export(call: Call, routine: tuple[str, ...], output: str | None) -> None:
 
 def _is_export(path: Path) -> bool:
     with suppress(BadInput), path.open("rb") as file:
-        return bool(routine_file.read(file.read(LARGEST + 1)))
+        routine_file.read(file.read(LARGEST + 1))
+        return True
     return False
 
 

@@ -40,7 +40,7 @@ WHILE_PAUSED: Final = "Waiting until the routine is resumed."
 BUSY: Final = "Waiting for the run or the answer that is under way."
 QUEUED: Final = f"Waiting for its turn: {MAX_AT_ONCE} runs are going."
 NO_RELAY: Final = "Waiting for the relay, to be sure that no other device runs it."
-NO_NETWORK: Final = "Waiting for the network, for want of which its last run failed."
+NO_NETWORK: Final = "Waiting for a network, which its last run lacked, or for a run that works."
 SET_ASIDE: Final = (
     "Waiting, because a record that was set aside may say that another device runs it. "
     "Sync your other runners, then discard the record; `rota status` lists it."

@@ -89,9 +89,9 @@ def capped(budget: Budget, accounts: Iterable[Account], beside: list[Budget]) ->
     return Budget(max(1, int(most[0])), max(1, int(most[1])), max(0.0001, round(most[2], 4)))
 
 
-def checked(period: str, name: str, typed: str) -> float:
+def checked(period: str, name: str, typed: str, bounds: tuple[float, float] | None = None) -> float:
     """A limit as people type one: "2,000,000", "2M", "500k" or "$5"."""
-    lowest, highest = _RANGES[name]
+    lowest, highest = bounds or _RANGES[name]
     text = typed.strip().lower().removeprefix("$" if name == "cost" else "")
     scale = {"k": 10**3, "m": 10**6}.get(text[-1:], 1)
     first, *groups = (text[:-1] if scale > 1 else text).replace(" ", "").split(",")
@@ -108,15 +108,6 @@ def checked(period: str, name: str, typed: str) -> float:
         f"The {period}'s limit on {name} must be {sort} from {lowest:g} to {highest:,}.",
         f"{period}_{name}",
     )
-
-
-def of_field(field: str, typed: str) -> float:
-    """Like `checked`, for a routine's field such as `budget_day_cost`."""
-    _, *period, name = field.split("_")
-    try:
-        return checked(period[0] if period else "run", name, typed)
-    except BadInput as error:
-        raise BadInput(str(error), field) from None
 
 
 def money(dollars: float) -> str:

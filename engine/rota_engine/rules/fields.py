@@ -11,7 +11,7 @@ from rota_engine.model.powers import WEB
 from rota_engine.model.routine import Patch, Routine
 from rota_engine.model.schedule import Schedule
 from rota_engine.model.trigger import AUTOPILOT
-from rota_engine.rules import duties, switches, triggers
+from rota_engine.rules import budgets, duties, switches, triggers
 from rota_engine.rules.phrases import parse_schedule, rezone
 from rota_engine.rules.wording import describe
 from rota_engine.rules.zones import find_zone
@@ -100,6 +100,15 @@ def stored(patch: Patch, before: Routine | None, now: float) -> dict[str, Any]:
     if "duties" in fields or "state" in fields:
         fields["since"] = now
     return fields | _following(fields, before)
+
+
+def budget(field: str, typed: str) -> float:
+    """A field such as `budget_day_cost`, as people type it."""
+    _, *period, name = field.split("_")
+    try:
+        return budgets.checked(period[0] if period else "run", name, typed, _RANGES[field])
+    except BadInput as error:
+        raise BadInput(str(error), field) from None
 
 
 def usual_tools(tools: str, folder: str | None) -> str:

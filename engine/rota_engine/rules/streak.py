@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import takewhile
 
 from rota_engine.model.facts import Run
-from rota_engine.model.occurrence import CHAT, DRY_RUN
+from rota_engine.model.occurrence import CHAT, DRY_RUN, QUEUING
 from rota_engine.model.run import OFFLINE, Status
 from rota_engine.model.schedule import HOUR, MINUTE
 from rota_engine.rules.admission import NOTHING_NEW
@@ -39,7 +39,8 @@ def offline_until(newest_first: Iterable[Run]) -> float | None:
     offline = list(takewhile(lambda run: (run.reason or "").startswith(OFFLINE), ran))
     if not offline:
         return None
-    return (offline[0].ended or 0) + min(MINUTE * 2.0 ** (len(offline) - 1), HOUR)
+    tries = sum(run.trigger in QUEUING for run in offline)
+    return (offline[0].ended or 0) + min(MINUTE * 2.0 ** max(tries - 1, 0), HOUR)
 
 
 def failed(run: Run) -> bool | None:

@@ -77,6 +77,7 @@ def unread_of(ledger: Ledger, limit: int) -> list[RunView]:
 def of_occurrence(space: Space, routine: str, occurrence: str) -> RunView | None:
     ledger = Ledger(space, routine)
     views = recorded(ledger, ledger.runs_of(occurrence)) or _queued(ledger)
+    views.sort(key=lambda view: admission.is_spare(view.run))
     return next((view for view in views if view.occurrence == occurrence), None)
 
 

@@ -9,7 +9,7 @@ from rota_clients.app.parts import kit, options
 from rota_clients.app.parts.forms import Form
 from rota_engine.model.errors import BadInput
 from rota_engine.model.routine import Patch
-from rota_engine.rules import budgets
+from rota_engine.rules import fields
 
 _SPANS: Final = {"budget": "run", "budget_day": "day", "budget_month": "month"}
 _UNITS: Final = {"cost": "US dollars", "tokens": "tokens", "requests": "model requests"}
@@ -67,6 +67,6 @@ def patch(typed: Mapping[str, str]) -> Patch:
 
 def _number(name: str, text: str) -> float:
     try:
-        return budgets.of_field(name, text) if name in _BUDGETS else int(text)
+        return fields.budget(name, text) if name in _BUDGETS else int(text)
     except ValueError:
         raise BadInput("Type a whole number.", name) from None
