@@ -42,7 +42,7 @@ ADD = ("add", "New", "--prompt", "Go.")
         ("Europe/Paris", [*ADD, "--tz", "Europe/Pariss"]),
         ("not a folder", [*ADD, "--folder", "no/such/folder"]),
         ("read-only", [*ADD, "--mode", "root"]),
-        ("budget of dollars", [*ADD, "--budget-cost", "nan"]),
+        ("amount in dollars", [*ADD, "--budget-cost", "nan"]),
         ("only one of", [*ADD, "--template", "code-briefing"]),
         ("UTF-8", ["add", "New", "--prompt", "caf\udce9"]),
         ("64 KB", ["add", "New", "--prompt", "x" * 70_000]),
