@@ -62,8 +62,8 @@ def test_a_routine_sees_what_was_fetched_and_nothing_local_moves(origin):
     git(origin, "tag", "--force", "v1.0")
     use = fetched(clone, last_run=time.time() - HOUR / 2)
     assert use.note == "Fetched from origin: origin/main, v2.0."
-    heading, behind, entry, _ = use("git_log", since="last run").split("\n")
-    assert heading.startswith("1 commit since")
+    heading, behind, entry, _, end = use("git_log", since="last run").split("\n")
+    assert heading.startswith("1 commit since") and end.startswith("That is the only commit since")
     assert behind == "[The folder's files are behind origin/main by 1 commit.]"
     assert "Add refunds" in entry
     assert "+refund" in use("git_show", commit=entry[2:9])

@@ -76,6 +76,8 @@ class History:
         count = f"{total:,} commit{'s' * (total > 1)} {period}"
         heading = f"{count}; the newest {limit}:" if total > limit else f"{count}:"
         lines = [heading, *self._not_pulled(), *entries[:limit]]
+        if total == 1:  # A small model pads a list of one with commits of its own making.
+            lines.append(f"That is the only commit {period}.")
         return self._result("\n".join(lines), "Give a shorter period or a path.")
 
     def git_diff(self, base: str = "HEAD", target: str = "", path: str = ".") -> str:
