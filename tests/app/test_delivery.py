@@ -13,7 +13,7 @@ from tests.support.post import ME, MailServer, WebService
 
 def test_a_user_adds_channels_resends_and_sets_limits(browser, laptop, bystander):
     laptop.use_model(f"http://{bystander.host}/v1")
-    id = laptop.json("add", "Briefing", "--prompt", "Brief me.")["id"]
+    id = laptop.json("add", "Briefing", "--prompt", "Brief me.", "--tz", "Europe/Berlin")["id"]
     with MailServer() as smtp, WebService() as provider, Tab(browser) as tab:
         tab.open(laptop.serve().link)
         tab.go("/settings/delivery")
